@@ -1,0 +1,518 @@
+# The commit lock for PowerShell 7 and Windows PowerShell 5.1: the core protocol and re-entry.
+# Run it with --help, or dot-source it for Lock-Acquire and Lock-Release.
+# Ids such as ACQ-1 name requirements in gcl's spec/commit-lock.md.
+#
+# The usual path calls .NET rather than cmdlets, whose modules take longer to load than all the rest.
+# SPDX-License-Identifier: MIT
+
+# `run` calls this file again with its command, because `exit` ends the nearest script file and no more.
+if ($args.Count -eq 1 -and $args[0] -is [scriptblock]) {
+    & $args[0]
+    return
+}
+
+function Get-LockUsage {
+    'usage: git-commit-lock.ps1 run "<PowerShell text>"
+       git-commit-lock.ps1 capabilities | --help
+       . git-commit-lock.ps1    (Lock-Acquire, Lock-Release)
+
+Runs the text under the commit lock of this checkout and exits with its code, or with
+  96  misuse, or the lock cannot be created; the text was not run
+  97  timed out; the text was not run
+  98  the lock was lost while the text ran; check git log
+
+Settings, with their defaults:
+  AGENT_LOCK_PATH        <git dir>/commit.lock   AGENT_LOCK_LOG  <git dir>/git-commit-lock.log
+  AGENT_LOCK_STALE_SECS  300                     AGENT_LOCK_CLAIM_STALE_SECS  60
+  AGENT_LOCK_MAX_WAIT    420                     AGENT_LOCK_POLL_SECS         2'
+}
+
+# --- Files ---
+
+function Read-LockText([string] $Path, [int] $Limit) {
+    [IO.FileStream] $stream = [IO.FileStream]::new($Path, 'Open', 'Read', [IO.FileShare] 'ReadWrite, Delete')
+    try {
+        [byte[]] $bytes = [byte[]]::new($Limit)
+        return [Text.Encoding]::UTF8.GetString($bytes, 0, $stream.Read($bytes, 0, $Limit))
+    } finally { $stream.Dispose() }
+}
+
+# Returns absent, empty, filled or foreign, without opening the file.
+function Get-LockFileKind([IO.FileInfo] $File) {
+    [int] $attributes = $File.Attributes
+    if ($attributes -eq -1) { return 'absent' }
+    if ($attributes -band [int] [IO.FileAttributes] 'Directory, ReparsePoint, Device') { return 'foreign' }
+    if ($File.Length -gt 0) { return 'filled' }
+    if ($GitCommitLock.Posix) {
+        # To .NET a FIFO, socket or device is an empty file.
+        [object] $item = Get-Item -LiteralPath $File.FullName -Force -ErrorAction Ignore
+        if ($null -ne $item -and $null -ne $item.UnixStat -and $item.UnixStat.ItemType -ne 'File') { return 'foreign' }
+    }
+    return 'empty'
+}
+
+# Returns the class of what is at the path and, for a record, its first two lines.
+function Read-LockRecord([string] $Path) {
+    [hashtable] $record = @{ Class = 'unreadable'; Token = ''; Owner = '' }
+    try {
+        [string] $kind = Get-LockFileKind $Path
+        if ($kind -ne 'filled') { $record.Class = $kind; return $record }
+        [string] $text = Read-LockText $Path 4096
+        if ($text.StartsWith('tok.', [StringComparison]::Ordinal)) {
+            [string[]] $lines = "$text`n".Split([char] 10)
+            return @{ Class = 'record'; Token = $lines[0].TrimEnd([char[]] " `t`r"); Owner = $lines[1].TrimEnd() }
+        }
+        $record.Class = if ($text.Length -eq 0) { 'empty' } else { 'foreign' }
+    } catch [IO.FileNotFoundException], [IO.DirectoryNotFoundException] {
+        $record.Class = 'absent'
+    } catch {
+        $record.Class = 'unreadable'
+    }
+    return $record
+}
+
+function Read-LockPatiently([string] $Path) {
+    foreach ($delay in 20, 40, 80, 160, 320, 320, 320, 0) {
+        [hashtable] $record = Read-LockRecord $Path
+        if ($delay -eq 0 -or $record.Class -notin 'empty', 'unreadable') { return $record }
+        [Threading.Thread]::Sleep($delay)
+    }
+}
+
+# PowerShell's own comparisons skip characters that the culture ignores.
+function Test-LockToken([hashtable] $Record, [string] $List) {
+    return $Record.Class -eq 'record' -and " $List ".IndexOf(" $($Record.Token) ", [StringComparison]::Ordinal) -ge 0
+}
+
+# Creates the file exclusively, with a new token. Returns created, taken or failed.
+function New-LockRecord([string] $Path) {
+    [string] $cause = ''
+    foreach ($try in 1..6) {
+        [IO.FileStream] $stream = $null
+        try {
+            if ((Get-LockFileKind $Path) -ne 'absent') { return 'taken' }
+            $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($Path))
+            $GitCommitLock.Attempt = "tok.$PID.$([guid]::NewGuid().ToString('N'))"
+            [byte[]] $bytes = [Text.Encoding]::UTF8.GetBytes("$($GitCommitLock.Attempt)`n$($GitCommitLock.Owner)`n")
+            $stream = [IO.FileStream]::new($Path, 'CreateNew', 'Write', [IO.FileShare] 'ReadWrite, Delete', 1)
+            try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
+            return 'created'
+        } catch {
+            [Exception] $failure = $_.Exception.GetBaseException()
+            $cause = $failure.Message
+            # On a full disk the create succeeds, and its empty file would block everyone.
+            if ($null -ne $stream) { $null = Remove-LockFile $Path; break }
+            # EEXIST or ERROR_FILE_EXISTS: a rival got there first, though it may be gone again.
+            [bool] $exists = ($failure.HResult -band 0xFFFF) -in 17, 80
+            if ($exists -and [IO.Directory]::Exists([IO.Path]::GetDirectoryName($Path))) { return 'taken' }
+            [Threading.Thread]::Sleep(20) # Windows denies access to a name while its deletion is pending.
+        }
+    }
+    Write-LockNote "cannot create ${Path}: $cause"
+    return 'failed'
+}
+
+function Remove-LockFile([string] $Path) {
+    try { [IO.File]::Delete($Path); return $true } catch { return $false }
+}
+
+# Deletes the file while it holds the token. Returns deleted, stuck, or the class of what is there instead.
+function Remove-LockRecord([string] $Path, [string] $Token) {
+    foreach ($try in 1..5) {
+        [hashtable] $record = Read-LockPatiently $Path
+        if (-not (Test-LockToken $record $Token)) { return $record.Class }
+        if (Remove-LockFile $Path) { return 'deleted' }
+        [Threading.Thread]::Sleep(20)
+    }
+    return 'stuck'
+}
+
+# --- Messages ---
+
+function Write-LockNote([string] $Text) {
+    [Console]::Error.WriteLine('git-commit-lock: ' + ($Text -replace '\p{Cc}', '?'))
+}
+
+function Write-LockWarning([string] $Text) {
+    Write-LockNote "WARNING: $Text"
+    Write-LockLog "WARNING: $Text"
+}
+
+# .NET's append mode writes where the end was at the time of opening, and so overwrites rivals' lines (LOG-12).
+function Add-LockLogLine([string] $Path, [string] $Line) {
+    if ($GitCommitLock.Posix) {
+        [string[]] $arguments = '-c', 'exec 2>&-; printf %s "$1" >>"$0"', $Path, $Line
+        [Diagnostics.Process]::Start('/bin/sh', $arguments).WaitForExit()
+        return
+    }
+    [Security.AccessControl.FileSystemRights] $rights = 'AppendData, Synchronize'
+    [IO.FileShare] $share = 'ReadWrite, Delete'
+    [IO.FileStream] $stream = if ($PSVersionTable.PSVersion.Major -lt 6) {
+        [IO.FileStream]::new($Path, [IO.FileMode]::Append, $rights, $share, 1, [IO.FileOptions]::None)
+    } else {
+        [IO.FileSystemAclExtensions]::Create([IO.FileInfo] $Path, 'Append', $rights, $share, 1, 'None', $null)
+    }
+    [byte[]] $bytes = [Text.Encoding]::UTF8.GetBytes($Line)
+    try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
+}
+
+function Write-LockLog([string] $Text) {
+    try {
+        [IO.FileInfo] $file = $GitCommitLock.Log
+        [string] $kind = Get-LockFileKind $file
+        [string] $shape = '^(\d{4}-\d\d-\d\d [\d:]{8} \[pid=|\z)'
+        if ($kind -eq 'foreign' -or ($kind -eq 'filled' -and (Read-LockText $file.FullName 25) -cnotmatch $shape)) {
+            if (Test-LockFirstTime 'log') { Write-LockNote "$($file.FullName) is not a lock log, so nothing is logged" }
+            return
+        }
+        if ($kind -eq 'absent') { $file.Directory.Create() }
+        if ($kind -eq 'filled' -and $file.Length -gt 1MB) { $file.Open('Truncate', 'Write', 'ReadWrite, Delete').Dispose() }
+        [string] $time = [datetime]::Now.ToString('yyyy-MM-dd HH:mm:ss', [cultureinfo]::InvariantCulture)
+        Add-LockLogLine $file.FullName "$time [pid=$PID] $($Text -replace '\p{Cc}', '?')`n"
+    } catch { return } # LOG-9
+}
+
+# True once for each key and acquire.
+function Test-LockFirstTime([string] $Key) {
+    if ($GitCommitLock.Seen[$Key]) { return $false }
+    return ($GitCommitLock.Seen[$Key] = $true)
+}
+
+# --- Settings ---
+
+function Get-LockSetting([string] $Name, [double] $Default, [string] $Form) {
+    [string] $value = [Environment]::GetEnvironmentVariable($Name)
+    if ($value.Length -eq 0) { return $Default }
+    if ($value -notmatch "^$Form\z" -or $value -notmatch '[1-9]') {
+        Write-LockNote "ignoring invalid $Name=$value; using the default, $Default"
+        return $Default
+    }
+    if ($value -match '^0*[1-9][0-9]{12}') { return 1e12 }
+    return [double]::Parse($value, [cultureinfo]::InvariantCulture)
+}
+
+# Returns the git dir of a directory, or ''.
+function Get-LockGitDir([string] $Directory) {
+    try {
+        # Given a bare name, .NET would prefer a program in the current directory.
+        [string] $git = $ExecutionContext.InvokeCommand.GetCommand('git', 'Application').Path
+        [Diagnostics.ProcessStartInfo] $start = [Diagnostics.ProcessStartInfo]::new($git, 'rev-parse --absolute-git-dir')
+        $start.WorkingDirectory = $Directory
+        $start.UseShellExecute = $false
+        $start.RedirectStandardOutput = $start.RedirectStandardError = $true
+        $start.StandardOutputEncoding = [Text.Encoding]::UTF8
+        [Diagnostics.Process] $process = [Diagnostics.Process]::Start($start)
+        $process.BeginErrorReadLine()
+        [string] $output = $process.StandardOutput.ReadToEnd()
+        $process.WaitForExit()
+        if ($process.ExitCode -eq 0) { return $output.TrimEnd([char] 10) }
+        return ''
+    } catch { return '' }
+}
+
+# Reads the settings. Returns false if there is no place for the lock.
+function Initialize-Lock([bool] $NeedsRepository) {
+    [hashtable] $state = $GitCommitLock
+    $state.Stale = Get-LockSetting 'AGENT_LOCK_STALE_SECS' 300 '[0-9]+'
+    $state.ClaimStale = Get-LockSetting 'AGENT_LOCK_CLAIM_STALE_SECS' 60 '[0-9]+'
+    $state.MaxWait = Get-LockSetting 'AGENT_LOCK_MAX_WAIT' 420 '[0-9]+'
+    $state.Poll = Get-LockSetting 'AGENT_LOCK_POLL_SECS' 2 '[0-9]*\.?[0-9]*'
+    if (-not $env:AGENT_LOCK_MAX_WAIT -and $state.MaxWait -le $state.Stale + $state.ClaimStale) {
+        Write-LockNote ('warning: waiters may give up before a crash is recovered; ' +
+            "raise AGENT_LOCK_MAX_WAIT above $($state.Stale + $state.ClaimStale)")
+    }
+
+    # Set-Location does not move the directory against which .NET resolves paths.
+    [string] $here = $ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath
+    [string] $gitDir = ''
+    if (-not ($env:AGENT_LOCK_PATH -and $env:AGENT_LOCK_LOG)) { $gitDir = Get-LockGitDir $here }
+    if (-not ($gitDir -or $env:AGENT_LOCK_PATH)) {
+        Write-LockNote 'not inside a git repository that git accepts, and AGENT_LOCK_PATH is not set'
+        if ($NeedsRepository) { return $false }
+        Write-LockNote "WARNING: using commit.lock in $here"
+    }
+    $state.Path = [IO.Path]::Combine($here, $gitDir, 'commit.lock')
+    $state.Log = [IO.Path]::Combine($here, $gitDir, 'git-commit-lock.log')
+    if ($env:AGENT_LOCK_PATH) { $state.Path = [IO.Path]::Combine($here, $env:AGENT_LOCK_PATH) }
+    if ($env:AGENT_LOCK_LOG) { $state.Log = [IO.Path]::Combine($here, $env:AGENT_LOCK_LOG) }
+    $state.Claim = $state.Path + '.next'
+    $state.Owner = "pid=$PID host=$([Environment]::MachineName)"
+    $state.Seen = @{}
+    return $true
+}
+
+# --- The protocol ---
+
+# Reads the path, adds Age and Stale to the record, and warns of what will never go stale by itself.
+function Measure-LockRecord([string] $Path, [double] $Limit) {
+    [hashtable] $record = Read-LockRecord $Path
+    $record.Stale = $false
+    $record.Age = [long] 0
+    if ($record.Class -eq 'foreign' -and (Test-LockFirstTime "foreign $Path")) {
+        Write-LockWarning "$Path is not a lock file and will never be removed; move it away, or check AGENT_LOCK_PATH"
+    }
+    if ($record.Class -notin 'record', 'empty') { return $record }
+    try { [datetime] $mtime = [IO.File]::GetLastWriteTimeUtc($Path) } catch { return $record }
+    if ($mtime -lt [datetime]::new(2000, 1, 1, 0, 0, 1)) { return $record } # STALE-3; also what a missing file gives.
+
+    [datetime] $now = [datetime]::UtcNow
+    [string] $sighting = "$Path $($mtime.Ticks) $($record.Token)"
+    if ($mtime -gt $now.AddSeconds(1) -and -not $GitCommitLock.Seen[$sighting]) {
+        $GitCommitLock.Seen[$sighting] = $now
+        if (Test-LockFirstTime "future $Path") { Write-LockNote "the mtime of $Path is in the future; counting its age from now" }
+    }
+    if ($GitCommitLock.Seen[$sighting]) { $mtime = $GitCommitLock.Seen[$sighting] }
+    $record.Age = [long] [Math]::Floor(($now - $mtime).TotalSeconds)
+    $record.Stale = $record.Age -ge $Limit
+    return $record
+}
+
+# Holds the lock if the latest attempt's token is in it.
+function Confirm-LockAttempt {
+    if (Test-LockToken (Read-LockPatiently $GitCommitLock.Path) $GitCommitLock.Attempt) {
+        $GitCommitLock.Token = $GitCommitLock.Attempt
+        return
+    }
+    $GitCommitLock.Leaked += " $($GitCommitLock.Attempt)"
+    Write-LockWarning "acquire verification FAILED: $($GitCommitLock.Path) does not hold our token; still waiting"
+}
+
+# Holds the lock if a rival's late rename has installed a claim of ours.
+function Find-LockHold([string] $Tokens) {
+    [hashtable] $record = Read-LockRecord $GitCommitLock.Path
+    if (-not (Test-LockToken $record $Tokens)) { return }
+    $GitCommitLock.Token = $record.Token
+    Write-LockLog "DISCOVERY-HOLD: our claim became the lock tok=$($record.Token)"
+}
+
+# Steps 2 and 5 of a steal. Returns why to abort, or ''.
+function Get-LockObjection {
+    [hashtable] $record = Measure-LockRecord $GitCommitLock.Path $GitCommitLock.Stale
+    if ($record.Stale) { return '' }
+    switch ($record.Class) { 'absent' { 'gone' } 'foreign' { 'wrong-type' } default { 'fresh' } }
+}
+
+# Steps 2 to 6 of a steal. Returns why it was aborted, or ''.
+function Install-LockClaim {
+    [hashtable] $state = $GitCommitLock
+    [string] $why = Get-LockObjection
+    if ($why) { return $why }
+    [hashtable] $claim = Measure-LockRecord $state.Claim $state.ClaimStale
+    if ($claim.Stale -or -not (Test-LockToken $claim $state.Attempt)) { return 'contested' }
+    try { [IO.File]::SetLastWriteTimeUtc($state.Claim, [datetime]::UtcNow) } catch { return 'contested' }
+    $why = Get-LockObjection
+    if ($why) { return $why }
+    try {
+        if ($PSVersionTable.PSVersion.Major -ge 7) {
+            [IO.File]::Move($state.Claim, $state.Path, $true)
+        } else {
+            [IO.File]::Delete($state.Path)
+            [IO.File]::Move($state.Claim, $state.Path)
+        }
+        return ''
+    } catch [IO.FileNotFoundException] { return 'contested' } catch { return 'rename-refused' }
+}
+
+# Returns false if the claim can never be created.
+function Invoke-LockSteal([hashtable] $Ghost) {
+    [hashtable] $state = $GitCommitLock
+    [string] $created = New-LockRecord $state.Claim
+    if ($created -eq 'failed') { return $false }
+    if ($created -eq 'taken') {
+        [hashtable] $claim = Measure-LockRecord $state.Claim $state.ClaimStale
+        if ($claim.Stale -and (Remove-LockFile $state.Claim)) {
+            Write-LockLog "CLAIM-STALE-CLEARED $($state.Claim) age=$($claim.Age)s tok=$($claim.Token)"
+        }
+        return $true
+    }
+    Write-LockLog "STALE (age=$($Ghost.Age)s holder=$($Ghost.Owner))"
+    Write-LockLog "CLAIM $($state.Claim) tok=$($state.Attempt) by $($state.Owner)"
+    [string] $why = Install-LockClaim
+    if (-not $why) {
+        Write-LockLog "STOLE-BY-CLAIM $($state.Path) ghost=$($Ghost.Owner) by $($state.Owner) tok=$($state.Attempt)"
+        Confirm-LockAttempt
+        return $true
+    }
+    if ((Remove-LockRecord $state.Claim $state.Attempt) -in 'stuck', 'unreadable') {
+        $state.Leaked += " $($state.Attempt)"
+        Write-LockLog "LEAKED-CLAIM $($state.Claim) tok=$($state.Attempt)"
+    }
+    Write-LockLog "CLAIM-ABORT ($why) tok=$($state.Attempt)"
+    Find-LockHold $state.Attempt
+    return $true
+}
+
+# Sleeps in slices, so that Ctrl-C or a release is noticed soon.
+function Wait-LockPoll([double] $Seconds) {
+    for ([double] $left = $Seconds * 1000; $left -gt 0; $left -= 25) {
+        [Threading.Thread]::Sleep([int] [Math]::Ceiling([Math]::Min($left, 25.0)))
+        if (-not ([IO.File]::Exists($GitCommitLock.Path) -or [IO.Directory]::Exists($GitCommitLock.Path))) { return }
+    }
+}
+
+# Returns 0 holding the lock, 96 or 97.
+function Wait-LockHold {
+    [hashtable] $state = $GitCommitLock
+    [Diagnostics.Stopwatch] $waited = [Diagnostics.Stopwatch]::StartNew()
+    while ($true) {
+        [string] $created = New-LockRecord $state.Path
+        if ($created -eq 'failed') { return 96 }
+        if ($created -eq 'created') { Confirm-LockAttempt }
+        if ($state.Token) { return 0 }
+        if (Test-LockFirstTime 'waiting') { Write-LockLog "WAITING for lock ($($state.Owner))" }
+        if ($state.Leaked) { Find-LockHold $state.Leaked }
+        if ($state.Token) { return 0 }
+        [hashtable] $record = Measure-LockRecord $state.Path $state.Stale
+        if ($record.Stale -and -not (Invoke-LockSteal $record)) { return 96 }
+        if ($state.Token) { return 0 }
+        [double] $left = $state.MaxWait - $waited.Elapsed.TotalSeconds
+        if ($left -le 0) {
+            Write-LockLog "TIMEOUT after $($state.MaxWait)s waiting for lock"
+            [string] $holder = if ($record.Owner) { $record.Owner } else { $record.Class }
+            Write-LockNote "timed out after $($state.MaxWait)s waiting for $($state.Path) ($holder)"
+            return 97
+        }
+        Wait-LockPoll ([Math]::Min($left, $state.Poll))
+    }
+}
+
+# Acquires or re-enters, and tells child processes of the hold (REENTRY-1). Returns 0, 96 or 97.
+function Enter-LockHold {
+    [hashtable] $state = $GitCommitLock
+    $state.Attempt = ''
+    $state.Guest = $false
+    $state.CallerSettings = $env:AGENT_LOCK_HELD, $env:AGENT_LOCK_PATH, $env:AGENT_LOCK_LOG
+    if ($env:AGENT_LOCK_HELD) {
+        [hashtable] $record = Read-LockRecord $state.Path
+        $state.Guest = Test-LockToken $record $env:AGENT_LOCK_HELD
+        if ($state.Guest) { $state.Token = $record.Token }
+    }
+    if (-not $state.Guest) {
+        [int] $code = -1
+        try {
+            $code = Wait-LockHold
+            if ($code -ne 0) { return $code }
+            Write-LockLog "ACQUIRED ($($state.Owner) tok=$($state.Token))"
+        } finally {
+            # Ctrl-C can stop us between any two statements (STEAL-11).
+            if ($code -eq -1 -and $state.Attempt) {
+                $state.Token = ''
+                $null = Remove-LockRecord $state.Claim $state.Attempt
+                $null = Remove-LockRecord $state.Path $state.Attempt
+            }
+        }
+        $env:AGENT_LOCK_HELD = "$env:AGENT_LOCK_HELD $($state.Token)".TrimStart()
+    }
+    if ($env:AGENT_LOCK_PATH) { $env:AGENT_LOCK_PATH = $state.Path }
+    if ($env:AGENT_LOCK_LOG) { $env:AGENT_LOCK_LOG = $state.Log }
+    return 0
+}
+
+# Ends the hold, if any. Returns ok, stolen, unreadable or leftover.
+function Exit-LockHold {
+    [hashtable] $state = $GitCommitLock
+    [string] $token = $state.Token
+    if (-not $token) { return 'ok' }
+    $state.Token = ''
+    $env:AGENT_LOCK_HELD = $state.CallerSettings[0]
+    if ($env:AGENT_LOCK_PATH -ceq $state.Path) { $env:AGENT_LOCK_PATH = $state.CallerSettings[1] }
+    if ($env:AGENT_LOCK_LOG -ceq $state.Log) { $env:AGENT_LOCK_LOG = $state.CallerSettings[2] }
+
+    [hashtable] $record = Read-LockPatiently $state.Path
+    [string] $found = $record.Class
+    if (Test-LockToken $record $token) {
+        if ($state.Guest) { return 'ok' }
+        $found = Remove-LockRecord $state.Path $token
+    }
+    if ($found -eq 'deleted') {
+        Write-LockLog "RELEASED ($($state.Owner) tok=$token)"
+        return 'ok'
+    }
+    if ($found -eq 'stuck') {
+        Write-LockWarning "cannot delete $($state.Path); this LEFTOVER blocks others until it is stale"
+        return 'leftover'
+    }
+    if ($found -in 'empty', 'unreadable' -and -not $state.Guest) {
+        Write-LockWarning "$($state.Path) is $found at release, so the hold is unverifiable; check git log"
+        return 'unreadable'
+    }
+    if ($state.Leaked) { $null = Remove-LockRecord $state.Path $state.Leaked }
+    Write-LockWarning "lock LOST: $($state.Path) was stolen or removed, so the work was not serialised; check git log"
+    return 'stolen'
+}
+
+# --- Dot-sourced ---
+
+function Lock-Acquire {
+    [OutputType([bool])] param()
+    if ($GitCommitLock.Token) {
+        Write-LockNote "Lock-Acquire: this session already holds $($GitCommitLock.Path)"
+        return $false
+    }
+    return (Initialize-Lock $false) -and (Enter-LockHold) -eq 0
+}
+
+function Lock-Release {
+    [OutputType([bool])] param()
+    if (-not $GitCommitLock.Token) { return $true }
+    $script:LockReleaseStatus = Exit-LockHold
+    return $script:LockReleaseStatus -eq 'ok'
+}
+
+# --- The command line ---
+
+# PowerShell cannot send a signal, nor run a script block on the thread that receives one. So the handler is an
+# expression tree. It stops our pipeline, and starts a shell that signals the command's processes and awaits their end.
+function Register-LockSignal {
+    [string] $relay = '
+        trap "" HUP INT TERM; signal=${0#SIG} known=
+        family() {
+          known=$(if [ -r /proc/$$/stat ]; then
+              cat /proc/[0-9]*/stat | sed "s/ (.*) / /" && grep -l "AGENT_LOCK_HELD=.*tok\.$PPID\." /proc/[0-9]*/environ
+            else ps axeww -o pid= -o stat= -o ppid= -o pgid= -o command=; fi 2>/dev/null |
+            awk -v top=$PPID -v self=$$ -v known=" $known " "$1")
+        }
+        unset AGENT_LOCK_HELD; family "$1"; kill -s "$signal" $known 2>/dev/null
+        while [ "$known" ]; do sleep 0.05; family "$1"; done'
+}
+
+# Returns the code that the text ended with. Its output passes straight through, so the code goes into the state.
+function Invoke-LockText([string] $Text, [string] $Self) {
+    try {
+        $null = [scriptblock]::Create($Text)
+        $global:LASTEXITCODE = 0
+        & $Self ([scriptblock]::Create("$Text`n`$GitCommitLock.Succeeded = `$?"))
+        $GitCommitLock.Code = $global:LASTEXITCODE
+    } catch {
+        Write-LockNote "the command failed: $_"
+        $GitCommitLock.Code = 1
+    }
+    if ($GitCommitLock.Code -eq 0 -and -not $GitCommitLock.Succeeded) {
+        Write-LockNote 'the last statement of the command failed without a native exit code'
+        $GitCommitLock.Code = 1
+    }
+}
+
+# Dot-sourcing the file again must not forget a hold.
+if ($MyInvocation.InvocationName -ne '.' -or -not $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock')) {
+    [hashtable] $GitCommitLock = @{ Token = ''; Leaked = ''; Posix = [IO.Path]::DirectorySeparatorChar -eq '/' }
+}
+if ($MyInvocation.InvocationName -eq '.') { return }
+
+if ($args.Count -eq 1 -and $args[0] -in '--help', '-h') { [Console]::Out.WriteLine((Get-LockUsage)); exit 0 }
+if ($args.Count -eq 1 -and $args[0] -eq 'capabilities') { [Console]::Out.WriteLine('re-entry'); exit 0 }
+[string] $text = ''
+if ($args.Count -gt 1 -and $args[0] -eq 'run') { $text = $args[1..$args.Count] -join ' ' -replace '^--( |\z)' }
+if (-not $text.Trim()) { [Console]::Error.WriteLine((Get-LockUsage)); exit 96 }
+if (-not (Initialize-Lock $true)) { exit 96 }
+
+$GitCommitLock.Succeeded = $true
+try {
+    $GitCommitLock.Code = Enter-LockHold
+    if ($GitCommitLock.Code -eq 0) { Invoke-LockText $text $PSCommandPath }
+} finally {
+    [string] $status = Exit-LockHold
+}
+if ($status -eq 'stolen') { exit 98 }
+if ($status -eq 'unreadable' -and $GitCommitLock.Code -eq 0) { exit 1 }
+exit $GitCommitLock.Code
