@@ -1,9 +1,13 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -20,45 +24,95 @@ type Outputs struct {
 	JUnit, JSON, HTML, Markdown string
 }
 
+type reportFile struct {
+	path  string
+	write func(io.Writer, *Results) error
+}
+
+func (o Outputs) files() []reportFile {
+	all := []reportFile{{o.JUnit, writeJUnit}, {o.JSON, writeJSON}, {o.HTML, writeHTML}, {o.Markdown, writeMarkdown}}
+	return slices.DeleteFunc(all, func(f reportFile) bool { return f.path == "" })
+}
+
 // Recorder collects results, shows progress and writes the reports. It is safe for concurrent use.
 type Recorder struct {
 	mu      sync.Mutex
 	results Results
-	outputs Outputs
+	files   []reportFile
+	console *console
 }
 
-// Start begins a run of total cases. It fails when a report could not be written, before any time is spent.
+// Start begins a run of total cases. It empties the report files, so that a bad path is known before any time is spent
+// and an earlier run's report cannot pass for this one's.
 func Start(run Run, total int, outputs Outputs) (*Recorder, error) {
-	_ = total
-	return &Recorder{
-		results: Results{Run: run, Platform: runtime.GOOS + "/" + runtime.GOARCH, Started: time.Now()},
-		outputs: outputs,
-	}, nil
+	files, seen := outputs.files(), map[string]bool{}
+	for _, f := range files {
+		if seen[filepath.Clean(f.path)] {
+			return nil, fmt.Errorf("two reports would be written to %s", f.path)
+		}
+		seen[filepath.Clean(f.path)] = true
+	}
+	for _, f := range files {
+		if err := save(f.path, nil); err != nil {
+			return nil, err
+		}
+	}
+	run.Implementations = slices.Clone(run.Implementations)
+	for i, impl := range run.Implementations {
+		run.Implementations[i] = impl.cleaned()
+	}
+	r := &Recorder{
+		results: Results{Run: run, Platform: runtime.GOOS + "/" + runtime.GOARCH, Started: time.Now(), Cases: []Case{}},
+		files:   files,
+		console: newConsole(outputs, total),
+	}
+	r.console.start(&run)
+	return r, nil
+}
+
+func save(path string, data []byte) error {
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = os.WriteFile(path, data, 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write a report: %w", err)
+	}
+	return nil
 }
 
 // Add records a finished case.
 func (r *Recorder) Add(c Case) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	c = c.cleaned()
 	c.Level = r.results.level(c)
 	r.results.Cases = append(r.results.Cases, c)
+	r.console.add(&r.results.Run, c)
 }
 
 // Error records a fault of the run as a whole, which fails it.
 func (r *Recorder) Error(message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.results.Errors = append(r.results.Errors, message)
+	r.results.Errors = append(r.results.Errors, line(message))
 }
 
-// Finish prints the summary and writes the reports. The error is ErrFailed when the run failed.
+// Finish prints the summary and writes the reports. The error is ErrFailed when they were written and the run failed.
 func (r *Recorder) Finish() (*Results, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.results.Duration = time.Since(r.results.Started)
-	slices.SortStableFunc(r.results.Cases, func(a, b Case) int { return cmp.Compare(a.Name, b.Name) })
-	if len(r.results.Problems()) > 0 {
-		return &r.results, ErrFailed
+	results := &r.results
+	results.Duration = time.Since(results.Started)
+	slices.SortStableFunc(results.Cases, func(a, b Case) int { return cmp.Compare(a.Name, b.Name) })
+	r.console.finish(results)
+	var err error
+	for _, f := range r.files {
+		var text bytes.Buffer
+		err = errors.Join(err, f.write(&text, results), save(f.path, text.Bytes()))
 	}
-	return &r.results, nil
+	if err == nil && results.overall() == Failed {
+		err = ErrFailed
+	}
+	return results, err
 }

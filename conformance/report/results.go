@@ -141,30 +141,32 @@ func (r *Run) level(c Case) Level {
 	return Should
 }
 
+// faults are the problems that belong to no case.
+func (r *Results) faults() []string {
+	faults := slices.Clone(r.Errors)
+	if !slices.ContainsFunc(r.Cases, Case.ran) {
+		faults = append(faults, "no case ran")
+	}
+	return faults
+}
+
 // Problems lists why the run failed. It is empty when the run passed.
 func (r *Results) Problems() []string {
-	problems := slices.Clone(r.Errors)
-	var ran, failed, stale int
-	for _, c := range r.Cases {
-		if c.ran() {
-			ran++
-		}
-		if c.Outcome == UnexpectedPass {
-			stale++
-		} else if r.fails(c) {
-			failed++
-		}
+	problems := r.faults()
+	if failed := r.where(func(c Case) bool { return c.Outcome == Failed && r.fails(c) }); len(failed) > 0 {
+		problems = append(problems, count(len(failed), "case")+" failed")
 	}
-	if failed > 0 {
-		problems = append(problems, count(failed, "case")+" failed")
-	}
-	if stale > 0 {
-		problems = append(problems, count(stale, "case")+" listed as known failing passed")
-	}
-	if ran == 0 {
-		problems = append(problems, "no case ran")
+	if mended := r.where(func(c Case) bool { return c.Outcome == UnexpectedPass }); len(mended) > 0 {
+		problems = append(problems, count(len(mended), "case")+" listed as known failing passed")
 	}
 	return problems
+}
+
+func (r *Results) overall() Outcome {
+	if len(r.Problems()) > 0 {
+		return Failed
+	}
+	return Passed
 }
 
 func count(n int, noun string) string {
