@@ -1,0 +1,13 @@
+//go:build linux || windows
+
+package proc
+
+import "time"
+
+// cpuTime adds up the times that came with the listing.
+func cpuTime(processes []Process) (total time.Duration) {
+	for _, process := range processes {
+		total += process.cpu
+	}
+	return total
+}

@@ -1,0 +1,78 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// clockTick is USER_HZ, which is 100 on every architecture that Go supports.
+const clockTick = 10 * time.Millisecond
+
+// Positions in /proc/PID/stat after the command name; proc_pid_stat(5) numbers them from 3.
+const (
+	statState     = 0
+	statParent    = 1
+	statSession   = 3
+	statFirstTime = 11 // utime, stime, cutime and cstime
+	statLastTime  = 14
+	statThreads   = 17
+	statStarted   = 19
+)
+
+func list(wanted func(pid int) bool) []Process {
+	// A sandbox may show the /proc of another pid namespace, whose numbers would name the wrong processes here.
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil
+	}
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	var processes []Process
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil && wanted(pid) {
+			if process, found := Lookup(pid); found {
+				processes = append(processes, process)
+			}
+		}
+	}
+	return processes
+}
+
+// Lookup returns the process with the given pid, if there is one.
+func Lookup(pid int) (Process, bool) {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// The name is the program's to choose, and may contain spaces and parentheses.
+	nameStart, nameEnd := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	fields := strings.Fields(string(stat[nameEnd+1:]))
+	if nameStart < 0 || nameEnd < nameStart || len(fields) <= statStarted {
+		return Process{}, false
+	}
+	number := func(position int) uint64 {
+		value, _ := strconv.ParseUint(fields[position], 10, 64)
+		return value
+	}
+	process := Process{
+		PID:     pid,
+		Parent:  int(number(statParent)),
+		Session: int(number(statSession)),
+		Name:    string(stat[nameStart+1 : nameEnd]),
+		Started: number(statStarted),
+		// The state is the first thread's, which can end before the others.
+		Zombie: fields[statState] == "Z" && number(statThreads) <= 1,
+	}
+	for position := statFirstTime; position <= statLastTime; position++ {
+		process.cpu += time.Duration(number(position)) * clockTick
+	}
+	return process, true
+}
+
+func environment(pid int) []byte {
+	entries, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return entries
+}

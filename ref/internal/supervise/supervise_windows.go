@@ -1,0 +1,15 @@
+package supervise
+
+import (
+	"os"
+	"os/exec"
+)
+
+func start(cmd *exec.Cmd, _ *os.File) error { return cmd.Start() }
+
+// A terminalWitness always sees the signal: on Windows each one is a console event, which the command gets as well.
+type terminalWitness struct{}
+
+func (terminalWitness) start()          {}
+func (terminalWitness) stop()           {}
+func (terminalWitness) sawSignal() bool { return true }

@@ -1,0 +1,100 @@
+// Package signals lets a program that holds a lock survive the signals that would end it, so that it can release first.
+//
+// A signal that arrives while a command runs under the lock is that command's business, and is passed on to it. At any
+// other time a signal cancels the context.
+package signals
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Interrupt is the cause of a context that a signal has cancelled.
+type Interrupt struct {
+	Signal syscall.Signal
+}
+
+func (i *Interrupt) Error() string { return "ended by a signal: " + i.Signal.String() }
+
+type relay struct {
+	cancel context.CancelCauseFunc
+
+	mutex    sync.Mutex
+	diverted chan syscall.Signal
+}
+
+type relayKey struct{}
+
+const (
+	// backlog is more signals than arrive while one is being passed on.
+	backlog = 8
+	// deliveryLimit is how long a signal that we send ourselves gets to reach one of our threads.
+	deliveryLimit = time.Second
+)
+
+// Catch takes over INT, TERM, HUP and QUIT for the rest of the program's life. A signal that the program was started
+// with ignored, as under nohup, stays ignored for it and for its commands.
+func Catch(parent context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(parent)
+	r := &relay{cancel: cancel}
+	caught := make(chan os.Signal, backlog)
+	ending := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+	signal.Notify(caught, slices.DeleteFunc(ending, signal.Ignored)...)
+	go func() {
+		for next := range caught {
+			r.deliver(next.(syscall.Signal))
+		}
+	}()
+	return context.WithValue(ctx, relayKey{}, r)
+}
+
+func (r *relay) deliver(caught syscall.Signal) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.diverted == nil {
+		r.cancel(&Interrupt{Signal: caught})
+		return
+	}
+	select {
+	case r.diverted <- caught:
+	default:
+	}
+}
+
+// Divert sends caught signals to the returned channel instead of cancelling the context, until restore is called. The
+// context is then cancelled if a signal is still unread, or if fatal, a signal that the command died of, is not 0.
+// The channel is nil unless ctx comes from Catch.
+func Divert(ctx context.Context) (caught <-chan syscall.Signal, restore func(fatal syscall.Signal)) {
+	r, ok := ctx.Value(relayKey{}).(*relay)
+	if !ok {
+		return nil, func(syscall.Signal) {}
+	}
+	diverted := make(chan syscall.Signal, backlog)
+	r.mutex.Lock()
+	r.diverted = diverted
+	r.mutex.Unlock()
+	return diverted, func(fatal syscall.Signal) {
+		r.mutex.Lock()
+		r.diverted = nil
+		r.mutex.Unlock()
+		if fatal != 0 {
+			r.deliver(fatal)
+		} else if len(diverted) > 0 {
+			r.deliver(<-diverted)
+		}
+	}
+}
+
+// DieOfInterrupt ends the program as an uncaught SIGINT would. It returns where that cannot be done: on Windows, and
+// if the signal is ignored.
+func DieOfInterrupt() {
+	signal.Reset(os.Interrupt)
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(os.Interrupt) == nil {
+		time.Sleep(deliveryLimit)
+	}
+}
