@@ -1,0 +1,23 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gcl-lock/gcl/ref/commitlock"
+)
+
+func newCapabilitiesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "capabilities",
+		Short: "List the protocol extensions that this program implements here",
+		Args:  cobra.NoArgs,
+		RunE: action(func(context.Context, []string) error {
+			_, err := fmt.Println(strings.Join(append(commitlock.Capabilities(), handOverCapabilities...), "\n"))
+			return err
+		}),
+	}
+}
