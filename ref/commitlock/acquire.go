@@ -145,7 +145,7 @@ func (w *waiter) announce(lock verdict) error {
 		w.log.waiting(owner, w.queue.beacon().ticket, w.config.Reason)
 	}
 	path := w.config.Path
-	switch ahead := lock.modTime.Sub(w.sys.Now()); {
+	switch ahead := lock.ModTime.Sub(w.sys.Now()); {
 	case lock.class == foreign:
 		w.warnOnce("lock", "%s is not a lock file (%s), so it is never stolen or deleted; move it away, or correct %s",
 			path, lock.problem, pathVariable)
@@ -178,7 +178,7 @@ func (w *waiter) pauseAsHead(lock verdict) time.Duration {
 
 // outlastSlowHolder moves the default deadline while a slow holder is within its rights.
 func (w *waiter) outlastSlowHolder(lock verdict, now time.Time) {
-	protected := lock.Lease > 0 || lock.modTime.Sub(lock.Since) > clockSlack
+	protected := lock.Lease > 0 || lock.ModTime.Sub(lock.Since) > clockSlack
 	if w.config.MaxWait != 0 || lock.Since.IsZero() || now.Sub(lock.Since) < slowHold || !protected || lock.stale() {
 		return
 	}

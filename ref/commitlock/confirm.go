@@ -20,7 +20,7 @@ const (
 func (w *waiter) confirm(ctx context.Context, record Record, ghost *Record) (*Hold, error) {
 	w.revokeClaim()
 	hasTurn := w.awaitTurn(ctx, &record)
-	if hasTurn && ghost != nil && ghost.fence && ghost.Token != w.deadToken {
+	if hasTurn && ghost != nil && ghost.Fence && ghost.Token != w.deadToken {
 		w.stopSurvivors(ctx, &record, ghost.Token)
 	}
 

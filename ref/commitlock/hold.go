@@ -53,7 +53,7 @@ func (h *Hold) Token() string { return h.record.Token }
 // Reentered tells whether this hold has joined that of a process further up, which will release the lock itself.
 func (h *Hold) Reentered() bool { return h.guestToken != "" }
 
-// Stolen returns the record that this hold replaced, or nil if the lock was free. The record of an empty file is zero.
+// Stolen returns the record that this hold replaced, or nil if the lock was free. That of an empty file has no Token.
 func (h *Hold) Stolen() *Record { return h.stolen }
 
 // Lost is closed when the lock is found to have been taken away. Work that Run did not start should stop then.

@@ -78,7 +78,7 @@ func (l *lease) renew(ctx context.Context, first bool) {
 	}
 	// Setting the mtime back is how a person ends a lease (LEASE-3).
 	lock := look(l.sys, l.config.Path)
-	if l.ended = lock.Token == l.record.Token && lock.modTime.Before(l.renewed.Add(-mtimeGrain)); l.ended {
+	if l.ended = lock.Token == l.record.Token && lock.ModTime.Before(l.renewed.Add(-mtimeGrain)); l.ended {
 		return
 	}
 	if configured > 0 {

@@ -61,7 +61,7 @@ func (p *party) newRecord() Record {
 	token, owner := p.sys.Identify()
 	return Record{
 		Token: token, Owner: owner, Reason: p.config.Reason, Since: p.sys.Now(), Lease: p.config.Lease,
-		beacon: p.queue.beacon(), fence: p.queue != nil,
+		beacon: p.queue.beacon(), Fence: p.queue != nil,
 	}
 }
 

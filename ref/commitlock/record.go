@@ -24,9 +24,12 @@ type Record struct {
 	// Since is when the hold began, and Lease its declared length. Each is zero if the record does not say.
 	Since time.Time
 	Lease time.Duration
+	// Fence is true if the hold's processes are stopped when it is stolen. A core holder's are not.
+	Fence bool
+	// ModTime is the mtime of the file that the record was read from.
+	ModTime time.Time
 
 	beacon beacon
-	fence  bool
 }
 
 // A beacon names the byte that a holder and its command keep locked. The zero value is no beacon.
@@ -67,7 +70,7 @@ func (r *Record) setExtra(key, value string) {
 			r.beacon = beacon{ticket: parseCount(ticket), scope: scope}
 		}
 	case "fence":
-		r.fence = value == "1"
+		r.Fence = value == "1"
 	case "reason":
 		r.Reason = printable.Line(value)
 	}
@@ -91,7 +94,7 @@ func (r Record) format() string {
 	if r.Lease > 0 {
 		text += r.leaseLine()
 	}
-	if r.fence {
+	if r.Fence {
 		text += "fence=1\n"
 	}
 	if r.Reason != "" {

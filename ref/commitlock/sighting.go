@@ -29,9 +29,8 @@ var patientPauses = []time.Duration{
 // A sighting is one look at the lock or the claim.
 type sighting struct {
 	class class
-	// Record is zero unless class is recorded.
+	// Record is zero unless class is recorded, but for the ModTime of an empty file.
 	Record
-	modTime time.Time
 	// problem says what a foreign object is, or why a file is unreadable.
 	problem string
 }
@@ -46,9 +45,11 @@ func look(sys system, path string) sighting {
 	case found.readErr != nil:
 		return sighting{class: unreadable, problem: found.readErr.Error()}
 	case found.head == "":
-		return sighting{class: empty, modTime: found.modTime}
+		return sighting{class: empty, Record: Record{ModTime: found.modTime}}
 	case strings.HasPrefix(found.head, tokenPrefix):
-		return sighting{class: recorded, modTime: found.modTime, Record: parseRecord(found.head)}
+		record := parseRecord(found.head)
+		record.ModTime = found.modTime
+		return sighting{class: recorded, Record: record}
 	}
 	return sighting{class: foreign, problem: "its content does not start with " + tokenPrefix}
 }
@@ -82,11 +83,11 @@ type ager struct {
 // age is the time since the file's mtime or, if that is in the future, for how long we have seen the file unchanged
 // (STALE-6). It is zero for an mtime that is not to be believed.
 func (a *ager) age(seen sighting, now time.Time) time.Duration {
-	if !seen.modTime.After(mtimeFloor) {
+	if !seen.ModTime.After(mtimeFloor) {
 		return 0
 	}
-	if seen.Token != a.token || !seen.modTime.Equal(a.modTime) {
-		*a = ager{token: seen.Token, modTime: seen.modTime, firstSeen: now}
+	if seen.Token != a.token || !seen.ModTime.Equal(a.modTime) {
+		*a = ager{token: seen.Token, modTime: seen.ModTime, firstSeen: now}
 	}
-	return max(now.Sub(seen.modTime), now.Sub(a.firstSeen))
+	return max(now.Sub(seen.ModTime), now.Sub(a.firstSeen))
 }

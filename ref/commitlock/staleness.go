@@ -46,7 +46,7 @@ func (p *party) judgeLock() verdict {
 	v.staleIn = p.config.Stale - v.age
 	if v.Lease > 0 {
 		v.staleIn = v.Lease - v.age
-		if !v.Since.IsZero() && v.modTime.After(mtimeFloor) {
+		if !v.Since.IsZero() && v.ModTime.After(mtimeFloor) {
 			v.staleIn = min(v.staleIn, v.Lease-now.Sub(v.Since))
 		}
 	}

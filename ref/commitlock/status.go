@@ -68,7 +68,7 @@ func (s Status) describeLease() string {
 	switch v := s.verdict; {
 	case v.stale():
 		return "stale, but a claim or the file system is keeping it from being stolen"
-	case !v.modTime.After(mtimeFloor):
+	case !v.ModTime.After(mtimeFloor):
 		return "never stale, since its mtime is before the year 2000"
 	case v.life == lifeLingering:
 		return "stale in " + brief(s.StaleIn) + " or when its dead wrapper's last process ends"
