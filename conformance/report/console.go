@@ -73,7 +73,7 @@ func (c *console) add(run *Run, result Case) {
 		fmt.Fprintf(c.out, "%s %s (%s, %v)", c.paint(result.Outcome, string(result.Outcome)), result.Name, result.Level, round(result.Duration))
 		switch {
 		case result.Timeline != nil:
-			fmt.Fprint(c.out, ": ", line(result.Timeline.Summary))
+			fmt.Fprint(c.out, ": ", result.Timeline.Summary)
 		case result.Reason != "" && !result.needsAttention():
 			fmt.Fprint(c.out, ": ", result.Reason)
 		}

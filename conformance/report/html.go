@@ -48,7 +48,6 @@ func writeHTML(w io.Writer, r *Results) error {
 		"anchor":  func(c Case) string { return fmt.Sprintf("case-%x", c.Name) },
 		"details": r.details,
 		"round":   round,
-		"line":    line,
 		"rule": func(text string) template.HTML {
 			return template.HTML(codeSpan.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
 		},

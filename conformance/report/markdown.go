@@ -24,7 +24,7 @@ func writeMarkdown(w io.Writer, r *Results) error {
 	markdownTotals(&out, r)
 	markdownMatrix(&out, r.matrix())
 	for _, c := range r.where(func(c Case) bool { return c.Timeline != nil }) {
-		fmt.Fprintf(&out, "%s %s: %s\n\n", markdownSigns[c.Outcome], escapeMarkdown(c.Name), escapeMarkdown(line(c.Timeline.Summary)))
+		fmt.Fprintf(&out, "%s %s: %s\n\n", markdownSigns[c.Outcome], escapeMarkdown(c.Name), escapeMarkdown(c.Timeline.Summary))
 	}
 	failures := r.where(Case.needsAttention)
 	accounted := min(len(failures), accountedFailures)

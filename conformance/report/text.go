@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -52,7 +53,26 @@ func (c Case) cleaned() Case {
 	if p := c.Pair; p != nil {
 		c.Pair = &Pair{First: line(p.First), Second: line(p.Second), Check: p.Check}
 	}
+	if c.Timeline != nil {
+		c.Timeline = c.Timeline.cleaned()
+	}
 	return c
+}
+
+func (t *Timeline) cleaned() *Timeline {
+	clean := &Timeline{Summary: line(t.Summary)}
+	for _, lane := range t.Lanes {
+		spans := slices.Clone(lane.Spans)
+		for i := range spans {
+			spans[i].Label = line(spans[i].Label)
+		}
+		clean.Lanes = append(clean.Lanes, Lane{line(lane.Name), spans})
+	}
+	for _, overlap := range t.Overlaps {
+		overlap.Label = line(overlap.Label)
+		clean.Overlaps = append(clean.Overlaps, overlap)
+	}
+	return clean
 }
 
 func (i Implementation) cleaned() Implementation {
