@@ -50,7 +50,7 @@ Exit codes are the wrapped command's own, or:
 		SilenceUsage:          true,
 		DisableFlagsInUseLine: true,
 	}
-	root.AddCommand(newRunCommand(name), newCapabilitiesCommand())
+	root.AddCommand(newRunCommand(name), newCommitCommand(name), newCommitStepCommand(), newCapabilitiesCommand())
 	return root
 }
 

@@ -1,0 +1,115 @@
+package commit
+
+import (
+	"cmp"
+	"compress/zlib"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/gcl-lock/gcl/ref/commitlock"
+)
+
+// commitAtOnce is the way to commit when git will run nothing but itself. That takes milliseconds, so index.lock is held
+// throughout, which also keeps a git that ignores the commit lock from starting a commit.
+func (p *Pending) commitAtOnce(ctx context.Context, hold *commitlock.Hold) (Result, error) {
+	if err := p.work.lockIndex(ctx, p.wait); err != nil {
+		return Result{}, err
+	}
+	becomesShared, err := p.catchUp(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	wanted, next := p.work.index(wantedIndex), p.work.index(wantedIndex)
+	if !becomesShared {
+		if next, err = p.work.index(nextIndex), p.prepareNext(ctx, p.changes); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := p.openJournal(p.changes.paths()); err != nil {
+		return Result{}, err
+	}
+	failure := hold.Run(ctx, p.gitCommit(wanted, "core.hooksPath="+p.hooks))
+	commit, err := p.findCommit(context.WithoutCancel(ctx), failure == nil)
+	if commit == "" {
+		return Result{}, cmp.Or(err, refusedByGit(failure))
+	}
+	// If this fails, tidy tries again.
+	_ = p.land(next)
+	return Result{commit, p.base.shortBranch(), p.changes.paths()}, nil
+}
+
+func refusedByGit(failure error) error { return fmt.Errorf("git commit failed: %w", failure) }
+
+// recentCommits is more than can land on top of ours before we look.
+const recentCommits = "100"
+
+// findCommit returns the commit that git made, which it may have done even if it was then killed.
+//
+// A git that was already running, or `git update-ref`, can move the branch just before our git reads it. Our commit
+// would then undo theirs, so it is taken back.
+func (p *Pending) findCommit(ctx context.Context, succeeded bool) (string, error) {
+	now, err := p.head(ctx)
+	if err != nil || !succeeded && now.commit == p.base.commit {
+		return "", err
+	}
+	if succeeded && p.followsBase(now.commit) {
+		return now.commit, nil
+	}
+	tree, err := p.git(ctx, p.work.index(wantedIndex), "write-tree")
+	if err != nil {
+		return "", err
+	}
+	history, err := p.query(ctx, "rev-list", "--first-parent", "--max-count="+recentCommits, "--no-commit-header",
+		"--format=%T %H %P", now.commit, "--")
+	if err != nil {
+		return "", err
+	}
+	for line := range strings.Lines(history) {
+		fields := append(strings.Fields(line), "")
+		commit, parent := fields[1], fields[2]
+		switch {
+		case commit == p.base.commit:
+			return "", p.errMoved()
+		case fields[0] != strings.TrimSpace(tree):
+		case parent == p.base.commit:
+			return commit, nil
+		case succeeded:
+			if _, err := p.query(ctx, "update-ref", "-m", "commit: taken back", "HEAD", parent, commit); err != nil {
+				return "", fmt.Errorf("commit %s undoes the one before it, which was made without the lock, and "+
+					"could not be taken back: %w", commit, err)
+			}
+			return "", p.errMoved()
+		}
+	}
+	return "", p.errMoved()
+}
+
+func (p *plan) errMoved() error {
+	return fmt.Errorf("%s was moved by a program that did not hold the lock; try again", p.base)
+}
+
+// followsBase tells, without starting git, that a commit which git has just written has the base as its only parent.
+func (p *plan) followsBase(commit string) bool {
+	if commit == "" {
+		return false
+	}
+	file, err := os.Open(p.loosePath(commit))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	object, err := zlib.NewReader(file)
+	if err != nil {
+		return false
+	}
+	const headerLimit = 512
+	header, _ := io.ReadAll(io.LimitReader(object, headerLimit))
+	_, afterTree, _ := strings.Cut(string(header), "\n")
+	if p.base.commit != "" {
+		return strings.HasPrefix(afterTree, "parent "+p.base.commit+"\nauthor ")
+	}
+	return strings.HasPrefix(afterTree, "author ")
+}

@@ -1,0 +1,80 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// catchUp makes wantedIndex the present HEAD with the caller's changes, or says why that is no longer what the caller
+// meant. It tells whether that index can also become the shared one, because nothing else is staged.
+func (p *Pending) catchUp(ctx context.Context) (becomesShared bool, err error) {
+	called := p.base
+	if p.base, err = p.head(ctx); err != nil {
+		return false, err
+	}
+	if err := p.checkFinished(ctx); err != nil {
+		return false, err
+	}
+	if p.base.branch != called.branch || p.base.branch == "" && !p.isAncestor(ctx, called.commit, p.base.commit) {
+		return false, fmt.Errorf("the checkout was on %s, and was switched to %s during the wait", called, p.base)
+	}
+	if err := p.checkAmend(p.base); err != nil {
+		return false, err
+	}
+	if p.isPatch {
+		if p.base != called {
+			p.changes, err = p.applyPatch(ctx)
+		}
+		return false, err
+	}
+	untouched := slices.Equal(p.stamps, p.stampChanges())
+	if p.base != called || !sameFile(p.sharedIndex(), p.work.index(seenIndex)) {
+		if err := p.restage(ctx); err != nil {
+			return false, err
+		}
+	}
+	if err := p.checkClashes(); err != nil {
+		return false, err
+	}
+	return untouched && len(p.others) == 0, p.apply(ctx, p.work.index(wantedIndex), p.others.reversed())
+}
+
+// restage puts the recorded changes into a new snapshot of the shared index.
+func (p *Pending) restage(ctx context.Context) error {
+	index := p.work.index(wantedIndex)
+	if err := linkIndex(p.sharedIndex(), index); err != nil {
+		return err
+	}
+	if err := p.apply(ctx, index, p.changes); err != nil {
+		return err
+	}
+	staged, err := p.staged(ctx, index, p.base.commit)
+	if err != nil {
+		return err
+	}
+	recorded := p.changes.byPath()
+	p.changes, p.others = staged.split(newPathSet(p.changes.paths()).has)
+	overtaken := slices.DeleteFunc(slices.Clone(p.changes), func(c change) bool { return c == recorded[c.path] })
+	if len(overtaken) > 0 {
+		return fmt.Errorf("another commit changed %s during the wait, and this one could undo that; check the result "+
+			"with 'git diff HEAD' and commit again", listPaths(overtaken.paths()))
+	}
+	if len(p.changes) == 0 && !p.mayBeEmpty() {
+		return fmt.Errorf("%w: another commit made the same changes during the wait", ErrNothingToCommit)
+	}
+	return nil
+}
+
+// checkClashes fails where the caller's file can only be committed in place of one that the caller did not name.
+func (p *Pending) checkClashes() error {
+	added := slices.DeleteFunc(slices.Clone(p.changes), func(c change) bool { return c.new == (entry{}) }).paths()
+	files, directories := newPathSet(added), withParents(added)
+	for _, other := range p.others {
+		if other.old != (entry{}) && (files.covers(other.path) || directories[other.path]) {
+			return fmt.Errorf("HEAD has %q, where this commit needs a directory or file of its own; name that path "+
+				"too, to replace it", other.path)
+		}
+	}
+	return nil
+}

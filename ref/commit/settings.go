@@ -1,0 +1,41 @@
+package commit
+
+import (
+	"context"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// settings are the parts of git's configuration that decide how a commit is made.
+type settings struct {
+	signs       bool
+	sparse      bool
+	maintenance bool
+	// hooks is true where hooks are named in the configuration, which git does from version 2.54.
+	hooks bool
+}
+
+func readSettings(ctx context.Context) (settings, error) {
+	s := settings{maintenance: true}
+	listing, _, err := output(exec.CommandContext(ctx, "git", "config", "-z", "--get-regexp",
+		`^(commit\.gpgsign|core\.sparsecheckout|maintenance\.auto|hook\..*\.command)$`))
+	if err != nil && !exitedWith(err, 1) {
+		return s, err
+	}
+	for _, item := range splitNUL(listing) {
+		key, value, hasValue := strings.Cut(item, "\n")
+		on := !hasValue || !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value))
+		switch key {
+		case "commit.gpgsign":
+			s.signs = on
+		case "core.sparsecheckout":
+			s.sparse = on
+		case "maintenance.auto":
+			s.maintenance = on
+		default:
+			s.hooks = true
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,75 @@
+package proc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// arguments leaves out the program's name.
+func arguments(pid int) []string {
+	line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return strings.Split(string(line), "\x00")[1:]
+}
+
+// worksElsewhere relies on git moving to the top of the checkout, unless it was told where the repository is.
+func worksElsewhere(pid int, args []string, checkout Checkout) bool {
+	cwd := "/proc/" + strconv.Itoa(pid) + "/cwd"
+	dir, err := os.Readlink(cwd)
+	if err != nil || isWithin(dir, checkout.GitDir) || isSameFile(cwd, checkout.Top) || isSameFile(cwd, checkout.GitDir) {
+		return false
+	}
+	words := slices.Concat(args, strings.Split(string(environment(pid)), "\x00"))
+	for i, word := range words {
+		name, place, _ := strings.Cut(word, "=")
+		if word == "--git-dir" && i+1 < len(words) {
+			place = words[i+1]
+		}
+		if name != "--git-dir" && name != "GIT_DIR" && name != "GIT_INDEX_FILE" {
+			continue
+		}
+		if name == "GIT_INDEX_FILE" {
+			place = filepath.Dir(place)
+		}
+		if !filepath.IsAbs(place) {
+			place = cwd + "/" + place
+		}
+		if info, err := os.Stat(place); err != nil || !info.IsDir() || isSameFile(place, checkout.GitDir) {
+			return false
+		}
+	}
+	return true
+}
+
+func isWithin(path, dir string) bool { return strings.HasPrefix(path, dir+"/") }
+
+func isSameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, otherErr := os.Stat(b)
+	return err == nil && otherErr == nil && os.SameFile(first, second)
+}
+
+// seesBackTo is false in a sandbox whose pid namespace is younger than the moment: whoever acted then was outside it.
+func seesBackTo(all []Process, moment time.Time) bool {
+	var sinceBoot unix.Timespec
+	if unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) != nil {
+		return false
+	}
+	before := time.Duration(sinceBoot.Nano()) - time.Since(moment)
+	// Nothing from before the last boot is still running.
+	return before < 0 || slices.ContainsFunc(all, func(p Process) bool { return time.Duration(p.Started)*clockTick <= before })
+}
+
+// IsOpen tells whether a process is known to have the file open.
+func IsOpen(path string) bool {
+	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
+	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
+		target, _ := os.Readlink(descriptor)
+		return target == path
+	})
+}
