@@ -27,7 +27,7 @@ func (w *waiter) confirm(ctx context.Context, record Record, ghost *Record) (*Ho
 	lock := lookPatiently(w.sys, w.config.Path)
 	if err := context.Cause(ctx); err != nil && lock.Token == record.Token {
 		w.revokeClaim()
-		_ = w.deleteLock(record.Token) // A leftover's beacon is about to be free, so it delays only scripts.
+		_, _ = w.deleteLock(record.Token) // A leftover's beacon is about to be free, so it delays only scripts.
 		return nil, err
 	}
 	if !hasTurn || lock.Token != record.Token {

@@ -71,14 +71,9 @@ func (w *waiter) yields(line position, lock verdict) bool {
 // beginPause reads what is new in the log, and starts a pause if one is due.
 func (w *waiter) beginPause(line position, now time.Time) bool {
 	window := min(max(w.config.Poll, defaultPoll), longestPoll) + pollMargin
-	size, changed := w.log.extent()
-	if !w.announced && now.Sub(changed) > window {
-		// The lock has been free for a whole poll, so whoever still seems to be waiting has left.
-		w.recordScan(nil, size, 0, 0, 0)
-		return false
-	}
 	pollers, end := w.log.pollers(line.header[scannedField])
-	if len(pollers) == 0 {
+	// If the lock has been free for a whole poll, whoever still seems to be waiting has left.
+	if len(pollers) == 0 || !w.announced && now.Sub(w.log.info.ModTime()) > window {
 		w.recordScan(nil, end, 0, 0, 0)
 		return false
 	}

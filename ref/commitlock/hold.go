@@ -30,10 +30,10 @@ type Hold struct {
 
 	// command is the tree of the command that is running or ran last.
 	command atomic.Pointer[proc.Tree]
-	lost    chan struct{}
-
-	stopKeeping context.CancelFunc
-	keeper      sync.WaitGroup
+	// lost is done once the lock is found to have been taken away.
+	lost context.Context
+	// stopKeeping ends the watching and renewing, and waits for that.
+	stopKeeping func()
 
 	releaseOnce sync.Once
 	released    atomic.Bool
@@ -57,7 +57,7 @@ func (h *Hold) Reentered() bool { return h.guestToken != "" }
 func (h *Hold) Stolen() *Record { return h.stolen }
 
 // Lost is closed when the lock is found to have been taken away. Work that Run did not start should stop then.
-func (h *Hold) Lost() <-chan struct{} { return h.lost }
+func (h *Hold) Lost() <-chan struct{} { return h.lost.Done() }
 
 // Run runs cmd as part of the hold, and returns what cmd.Run would. The command keeps the hold alive if this process
 // is killed, renews it by using the CPU, and can re-enter it. It is stopped, with all that it started, when ctx is
@@ -102,25 +102,20 @@ func (h *Hold) environment(variables []string) []string {
 	return variables
 }
 
-func (h *Hold) isLost() bool {
-	select {
-	case <-h.lost:
-		return true
-	default:
-		return false
-	}
-}
+func (h *Hold) isLost() bool { return h.lost.Err() != nil }
 
 // startKeeping watches the lock and renews the lease, if there is one, until stopKeeping.
 func (h *Hold) startKeeping(lease *lease) {
-	var ctx context.Context
-	ctx, h.stopKeeping = context.WithCancel(context.Background())
-	h.lost = make(chan struct{})
 	p := h.party
-	h.keeper.Go(func() {
-		for p.sys.Sleep(ctx, unwatchedStart, nil); ctx.Err() == nil; {
+	var markLost context.CancelFunc
+	h.lost, markLost = context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
+	callOff := p.sys.After(unwatchedStart, func() {
+		defer close(stopped)
+		for ctx.Err() == nil {
 			if lock := look(p.sys, p.config.Path); lock.Token != h.record.Token && !lock.inconclusive() {
-				close(h.lost)
+				markLost()
 				return
 			}
 			pause := renewalInterval
@@ -130,4 +125,10 @@ func (h *Hold) startKeeping(lease *lease) {
 			p.sys.Sleep(ctx, p.untilChange(pause), p.wake)
 		}
 	})
+	h.stopKeeping = func() {
+		cancel()
+		if !callOff() {
+			<-stopped
+		}
+	}
 }

@@ -29,6 +29,9 @@ var errForeignLog = errors.New("its content is not that of a log")
 type eventLog struct {
 	config Config
 	now    func() time.Time
+	// file stays open from one use to the next, for as long as the path still leads to it.
+	file *os.File
+	info fs.FileInfo
 	// refused is set once we have said that the path holds something else.
 	refused bool
 }
@@ -48,7 +51,7 @@ func reasonSuffix(reason string) string {
 	return " reason=" + strconv.Quote(reason)
 }
 
-// event appends one line. The file is opened each time, since anybody may delete or replace it during a long wait.
+// event appends one line.
 func (l *eventLog) event(format string, arguments ...any) {
 	if l.config.Log == "" {
 		return
@@ -58,15 +61,34 @@ func (l *eventLog) event(format string, arguments ...any) {
 		os.Stderr.WriteString(line)
 		return
 	}
-	opened, info := l.open(os.O_RDWR | os.O_APPEND | os.O_CREATE)
-	if opened == nil {
+	if !l.refresh() {
 		return
 	}
-	defer opened.Close()
-	if info.Size() > logLimit {
+	if l.info.Size() > logLimit {
 		line = l.empty() + line
 	}
-	_, _ = opened.WriteString(line)
+	_, _ = l.file.WriteString(line) // A nil file, if the log has just been replaced, is only an error.
+}
+
+// refresh brings file and info up to date, since anybody may delete or replace the log during a long wait. It tells
+// whether there is a log.
+func (l *eventLog) refresh() bool {
+	if l.file != nil {
+		if info, err := os.Lstat(l.config.Log); err == nil && os.SameFile(info, l.info) {
+			l.info = info
+			return true
+		}
+		l.close()
+	}
+	l.file, l.info = l.open(os.O_RDWR | os.O_APPEND | os.O_CREATE)
+	return l.file != nil
+}
+
+func (l *eventLog) close() {
+	if l.file != nil {
+		l.file.Close()
+		l.file = nil
+	}
 }
 
 func (l *eventLog) line(event string) string {

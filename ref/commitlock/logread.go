@@ -3,11 +3,9 @@ package commitlock
 import (
 	"cmp"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
@@ -47,28 +45,18 @@ type poller struct {
 	offset int64
 }
 
-// extent returns the log's size and when it last changed.
-func (l *eventLog) extent() (size int64, changed time.Time) {
-	info, err := os.Lstat(l.config.Log)
-	if err != nil {
-		return 0, time.Time{}
-	}
-	return info.Size(), info.ModTime()
-}
-
 // read returns the log from an offset, or from its start if it has been emptied since, and where that is. Of a log
 // that has somehow grown far past its limit, it returns only the end.
 func (l *eventLog) read(from int64) (text string, start int64) {
-	opened, info := l.open(os.O_RDONLY)
-	if opened == nil {
+	if !l.refresh() {
 		return "", 0
 	}
-	defer opened.Close()
-	if from > info.Size() {
+	size := l.info.Size()
+	if from > size {
 		from = 0
 	}
-	from = max(from, info.Size()-2*logLimit)
-	content, _ := osfile.ReadAt(opened, from, info.Size()-from)
+	from = max(from, size-2*logLimit)
+	content, _ := osfile.ReadAt(l.file, from, size-from)
 	return string(content), from
 }
 

@@ -25,12 +25,12 @@ func (h *Hold) Release(ctx context.Context) error {
 			h.awaitGuests(ctx)
 		}
 		h.stopKeeping()
-		h.keeper.Wait()
 		if h.Reentered() {
 			h.releaseErr = h.verify(lookPatiently(h.party.sys, h.party.config.Path))
 		} else {
 			h.releaseErr = h.release()
-			h.unflock()
+			// This frees the file's inode, which the next holder need not wait for.
+			defer h.unflock()
 		}
 		h.party.leave()
 	})
@@ -41,16 +41,12 @@ func (h *Hold) Release(ctx context.Context) error {
 func (h *Hold) release() error {
 	p := h.party
 	p.revokeClaim()
-	lock := lookPatiently(p.sys, p.config.Path)
+	lock, err := p.deleteLock(h.record.Token)
 	if _, ours := p.leaked[lock.Token]; ours {
 		// A rival's rename put a claim of ours over our own lock, and nobody else would remove that (STEAL-12).
-		_ = p.deleteLock(lock.Token)
+		_, _ = p.deleteLock(lock.Token)
 	}
-	err := h.verify(lock)
-	if lock.Token == h.record.Token {
-		err = cmp.Or(err, p.deleteLock(h.record.Token))
-	}
-	if err != nil {
+	if err = cmp.Or(h.verify(lock), err); err != nil {
 		p.log.event("WARNING: %s: %s (tok=%s)", outcomeWord(err), err, h.record.Token)
 		return err
 	}
@@ -59,44 +55,35 @@ func (h *Hold) release() error {
 	return nil
 }
 
-// verify returns nil if the lock has been this hold's throughout.
+// verify returns nil if the lock has been this hold's throughout, and otherwise says what became of it.
 func (h *Hold) verify(lock sighting) error {
-	if lock.Token == h.record.Token && h.isLost() {
-		return fmt.Errorf("%w: %s was away for a time", ErrLost, h.party.config.Path)
-	}
-	if lock.inconclusive() && h.isLost() {
-		lock = sighting{class: recorded}
-	}
-	return h.party.ownership(lock, h.record.Token)
-}
-
-// ownership returns nil if the lock holds the token, and otherwise says what became of it.
-func (p *party) ownership(lock sighting, token string) error {
-	switch {
-	case lock.Token == token:
+	path := h.party.config.Path
+	switch ours := lock.Token == h.record.Token; {
+	case ours && !h.isLost():
 		return nil
-	case lock.inconclusive():
-		return fmt.Errorf("%w: %s", ErrUnverifiable, p.config.Path)
-	case lock.class == recorded:
-		return fmt.Errorf("%w: %s was stolen by %s", ErrLost, p.config.Path, cmp.Or(lock.Owner, "another process"))
+	case lock.inconclusive() && !h.isLost():
+		return fmt.Errorf("%w: %s", ErrUnverifiable, path)
+	case lock.class == recorded && !ours:
+		return fmt.Errorf("%w: %s was stolen by %s", ErrLost, path, cmp.Or(lock.Owner, "another process"))
 	}
-	return fmt.Errorf("%w: %s was stolen or removed", ErrLost, p.config.Path)
+	return fmt.Errorf("%w: %s was stolen or removed", ErrLost, path)
 }
 
-// deleteLock deletes the lock if it holds the token, which it reads again directly before each try (REL-1).
-func (p *party) deleteLock(token string) error {
+// deleteLock deletes the lock if it holds the token, which it reads directly before each try (REL-1). It returns what
+// it found there, and fails only with ErrLeftover.
+func (p *party) deleteLock(token string) (sighting, error) {
 	for try := 1; ; try++ {
-		if err := p.ownership(lookPatiently(p.sys, p.config.Path), token); err != nil {
-			return err
+		lock := lookPatiently(p.sys, p.config.Path)
+		if lock.Token != token {
+			return lock, nil
 		}
-		err := p.sys.Remove(p.config.Path)
-		switch {
+		switch err := p.sys.Remove(p.config.Path); {
 		case err == nil:
-			return nil
+			return lock, nil
 		case errors.Is(err, fs.ErrNotExist):
-			return p.ownership(sighting{class: absent}, token)
+			return sighting{class: absent}, nil
 		case try == deleteTries:
-			return fmt.Errorf("%w: %w", ErrLeftover, err)
+			return lock, fmt.Errorf("%w: %w", ErrLeftover, err)
 		}
 		p.sys.Sleep(context.Background(), deletePause, nil)
 	}

@@ -12,6 +12,8 @@ type system interface {
 	Now() time.Time
 	// Sleep returns after the duration, when ctx is done, or when wake receives.
 	Sleep(ctx context.Context, duration time.Duration, wake <-chan struct{})
+	// After calls work from another goroutine after the duration, unless callOff is called first and returns true.
+	After(duration time.Duration, work func()) (callOff func() bool)
 	// Identify returns a token that is never returned again, and line 2 of this process's records.
 	Identify() (token, owner string)
 

@@ -47,6 +47,10 @@ func (realSystem) Sleep(ctx context.Context, duration time.Duration, wake <-chan
 	}
 }
 
+func (realSystem) After(duration time.Duration, work func()) func() bool {
+	return time.AfterFunc(duration, work).Stop
+}
+
 func (realSystem) Identify() (token, owner string) {
 	return fmt.Sprintf("%s%d.%016x.%d.%d", tokenPrefix, os.Getpid(), rand.Uint64(), time.Now().Unix(), attempts.Add(1)),
 		ownerLine()

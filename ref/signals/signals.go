@@ -23,9 +23,10 @@ func (i *Interrupt) Error() string { return "ended by a signal: " + i.Signal.Str
 
 type relay struct {
 	cancel context.CancelCauseFunc
+	ready  chan struct{}
 
 	mutex    sync.Mutex
-	diverted chan syscall.Signal
+	diverted func(syscall.Signal)
 }
 
 type relayKey struct{}
@@ -39,13 +40,16 @@ const (
 
 // Catch takes over INT, TERM, HUP and QUIT for the rest of the program's life. A signal that the program was started
 // with ignored, as under nohup, stays ignored for it and for its commands.
+//
+// Go needs a tenth of an uncontended run to install the handlers, so that goes on in the background; see Await.
 func Catch(parent context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(parent)
-	r := &relay{cancel: cancel}
-	caught := make(chan os.Signal, backlog)
-	ending := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
-	signal.Notify(caught, slices.DeleteFunc(ending, signal.Ignored)...)
+	r := &relay{cancel: cancel, ready: make(chan struct{})}
 	go func() {
+		caught := make(chan os.Signal, backlog)
+		ending := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+		signal.Notify(caught, slices.DeleteFunc(ending, signal.Ignored)...)
+		close(r.ready)
 		for next := range caught {
 			r.deliver(next.(syscall.Signal))
 		}
@@ -53,40 +57,49 @@ func Catch(parent context.Context) context.Context {
 	return context.WithValue(ctx, relayKey{}, r)
 }
 
+// Await returns once signals are being caught, and tells whether ctx comes from Catch. Call it before making anything
+// that would need cleaning up; taking a lock does.
+func Await(ctx context.Context) bool {
+	r, ok := ctx.Value(relayKey{}).(*relay)
+	if ok {
+		<-r.ready
+	}
+	return ok
+}
+
 func (r *relay) deliver(caught syscall.Signal) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.diverted == nil {
+	if r.diverted != nil {
+		r.diverted(caught)
+	} else {
 		r.cancel(&Interrupt{Signal: caught})
-		return
-	}
-	select {
-	case r.diverted <- caught:
-	default:
 	}
 }
 
-// Divert sends caught signals to the returned channel instead of cancelling the context, until restore is called. The
-// context is then cancelled if a signal is still unread, or if fatal, a signal that the command died of, is not 0.
-// The channel is nil unless ctx comes from Catch.
-func Divert(ctx context.Context) (caught <-chan syscall.Signal, restore func(fatal syscall.Signal)) {
+// Divert gives caught signals to handle instead of cancelling the context, until restore is called. restore waits for
+// a call of handle that is under way, and returns the last signal that was diverted, or 0. If that is fatal, the signal
+// that the command died of, it cancels the context after all. Divert does nothing unless ctx comes from Catch.
+func Divert(ctx context.Context, handle func(syscall.Signal)) (restore func(fatal syscall.Signal) syscall.Signal) {
 	r, ok := ctx.Value(relayKey{}).(*relay)
 	if !ok {
-		return nil, func(syscall.Signal) {}
+		return func(syscall.Signal) syscall.Signal { return 0 }
 	}
-	diverted := make(chan syscall.Signal, backlog)
+	var last syscall.Signal
 	r.mutex.Lock()
-	r.diverted = diverted
-	r.mutex.Unlock()
-	return diverted, func(fatal syscall.Signal) {
+	defer r.mutex.Unlock()
+	r.diverted = func(caught syscall.Signal) {
+		last = caught
+		handle(caught)
+	}
+	return func(fatal syscall.Signal) syscall.Signal {
 		r.mutex.Lock()
+		defer r.mutex.Unlock()
 		r.diverted = nil
-		r.mutex.Unlock()
-		if fatal != 0 {
-			r.deliver(fatal)
-		} else if len(diverted) > 0 {
-			r.deliver(<-diverted)
+		if last != 0 && last == fatal {
+			r.cancel(&Interrupt{Signal: last})
 		}
+		return last
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
@@ -44,7 +45,8 @@ func discover() (gitDir string, certain bool) {
 	if slices.ContainsFunc(discoveryVariables, isSet) {
 		return "", false
 	}
-	dir, err := physicalDirectory()
+	// Unlike os.Getwd, this does not keep the symlinks in $PWD.
+	dir, err := syscall.Getwd()
 	if err != nil {
 		return "", false
 	}
@@ -77,15 +79,6 @@ func discover() (gitDir string, certain bool) {
 func isSet(variable string) bool {
 	_, set := os.LookupEnv(variable)
 	return set
-}
-
-// physicalDirectory is the current directory without the symlinks that os.Getwd keeps from $PWD.
-func physicalDirectory() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(dir)
 }
 
 // followGitFile reads the .git file of a linked worktree or a submodule.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,8 +24,8 @@ type Options struct {
 	Mark proc.Mark
 	// Inherit, if not nil, stays open in the command, on a descriptor that scripts do not use.
 	Inherit *os.File
-	// Lost, once closed, stops the whole tree, daemons included.
-	Lost <-chan struct{}
+	// Lost, once done, stops the whole tree, daemons included.
+	Lost context.Context
 	// Started receives the command's tree.
 	Started func(*proc.Tree)
 }
@@ -33,70 +34,100 @@ type Options struct {
 // command when ctx is done. After a normal exit it leaves the command's other processes running. After any other end
 // it returns only once they are gone, since one of them could be a git that is about to commit.
 func Run(ctx context.Context, cmd *exec.Cmd, options Options) error {
-	caught, restore := signals.Divert(ctx)
-	var fatal syscall.Signal
-	defer func() { restore(fatal) }()
+	// Everything but the wait is a callback, because a goroutine would add a thread's wake-up to every hand-off.
+	var c child
+	c.starting.Lock()
+	restoreSignals := signals.Divert(ctx, c.forward)
+	if err := c.start(ctx, cmd, options); err != nil {
+		restoreSignals(0)
+		return err
+	}
+	defer c.terminal.stop()
+	awaitCancelled := c.stopWhenDone(ctx, proc.ExceptDaemons)
+	awaitLost := c.stopWhenDone(options.Lost, proc.Everything)
+
+	err := cmd.Wait()
+	endedBy := endingSignal(cmd.ProcessState)
+	received := restoreSignals(endedBy)
+	awaitCancelled()
+	awaitLost()
+	uncancelled := context.WithoutCancel(ctx)
+	// Ctrl-C can end the command before we hear of it ourselves.
+	if received != 0 || endedBy == syscall.SIGINT {
+		c.tree.Await(uncancelled, proc.ExceptDaemons, cleanUpGrace)
+	}
+	if received != 0 || endedBy != 0 {
+		c.tree.Stop(uncancelled, proc.ExceptDaemons)
+	}
+	return err
+}
+
+// Prepare does in the background what Go would otherwise do in the first Run: start a process to try out pidfds.
+var Prepare = sync.OnceFunc(func() {
+	go func() {
+		if self, err := os.FindProcess(os.Getpid()); err == nil {
+			_ = self.Release()
+		}
+	}()
+})
+
+// A child is a running command. Where no process can be listed its tree looks empty, but it is itself still in reach.
+type child struct {
+	process  *os.Process
+	tree     *proc.Tree
+	terminal terminalWitness
+	// starting holds back a signal that arrives while the command is being started.
+	starting sync.Mutex
+}
+
+func (c *child) start(ctx context.Context, cmd *exec.Cmd, options Options) error {
+	defer c.starting.Unlock()
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if err := start(cmd, options.Inherit); err != nil {
+	if err := startInheriting(cmd, options.Inherit); err != nil {
 		return err
 	}
-	tree := proc.NewTree(cmd.Process.Pid, options.Mark)
-	options.Started(tree)
-	var terminal terminalWitness
-	if caught != nil {
-		terminal.start()
-		defer terminal.stop()
+	c.process, c.tree = cmd.Process, proc.NewTree(cmd.Process.Pid, options.Mark)
+	options.Started(c.tree)
+	if signals.Await(ctx) {
+		c.terminal.start()
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	return nil
+}
 
-	uncancelled := context.WithoutCancel(ctx)
-	stop := func(scope proc.Scope) error {
-		if !tree.Alive(scope) {
-			// Where no process can be listed, the child itself is still within reach.
-			_ = cmd.Process.Signal(syscall.SIGTERM)
-			defer time.AfterFunc(proc.StopGrace, func() { _ = cmd.Process.Kill() }).Stop()
-		}
-		tree.Stop(uncancelled, scope)
-		return <-exited
+func (c *child) forward(signal syscall.Signal) {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	if c.process != nil && !c.terminal.sawSignal() && !c.tree.Signal(proc.ExceptDaemons, signal) {
+		_ = c.process.Signal(signal)
 	}
-	var received syscall.Signal
-	for {
-		select {
-		case received = <-caught:
-			if !terminal.sawSignal() && !tree.Signal(proc.ExceptDaemons, received) {
-				_ = cmd.Process.Signal(received)
-			}
-		case <-options.Lost:
-			return stop(proc.Everything)
-		case <-ctx.Done():
-			return stop(proc.ExceptDaemons)
-		case err := <-exited:
-			endedBy, signalled := endingSignal(cmd.ProcessState)
-			if received != 0 && endedBy == received {
-				fatal = received
-			}
-			if received != 0 || len(caught) > 0 || endedBy == syscall.SIGINT {
-				if tree.Await(uncancelled, proc.ExceptDaemons, cleanUpGrace) {
-					return err
-				}
-			} else if !signalled {
-				return err
-			}
-			tree.Stop(uncancelled, proc.ExceptDaemons)
-			return err
+}
+
+// stopWhenDone stops the command once trigger is done. await calls that off, or waits until it has finished.
+func (c *child) stopWhenDone(trigger context.Context, scope proc.Scope) (await func()) {
+	stopped := make(chan struct{})
+	callOff := context.AfterFunc(trigger, func() {
+		defer close(stopped)
+		if c.tree.Alive(scope) {
+			c.tree.Stop(context.Background(), scope)
+		} else if c.process.Signal(syscall.SIGTERM) == nil {
+			time.AfterFunc(proc.StopGrace, func() { _ = c.process.Kill() })
+		}
+	})
+	return func() {
+		if !callOff() {
+			<-stopped
 		}
 	}
 }
 
-// endingSignal returns the signal that ended a process, if one did.
-func endingSignal(state *os.ProcessState) (syscall.Signal, bool) {
+// endingSignal returns the signal that ended a process, or 0.
+func endingSignal(state *os.ProcessState) syscall.Signal {
 	if state != nil {
 		if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
-			return status.Signal(), true
+			return status.Signal()
 		}
 	}
-	return 0, false
+	return 0
 }

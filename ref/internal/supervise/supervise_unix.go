@@ -18,8 +18,8 @@ import (
 // with threads makes Linux wait milliseconds.
 const inheritedFloor = 40
 
-// start does not use cmd.ExtraFiles, which would take descriptor 3 away from a caller who passes it to the command.
-func start(cmd *exec.Cmd, inherit *os.File) error {
+// startInheriting does not use cmd.ExtraFiles, which would take descriptor 3 away from a caller who passes it to the command.
+func startInheriting(cmd *exec.Cmd, inherit *os.File) error {
 	if inherit != nil {
 		inherited, err := unix.FcntlInt(inherit.Fd(), unix.F_DUPFD, inheritedFloor)
 		if errors.Is(err, unix.EINVAL) {

@@ -5,7 +5,7 @@ import (
 	"os/exec"
 )
 
-func start(cmd *exec.Cmd, _ *os.File) error { return cmd.Start() }
+func startInheriting(cmd *exec.Cmd, _ *os.File) error { return cmd.Start() }
 
 // A terminalWitness always sees the signal: on Windows each one is a console event, which the command gets as well.
 type terminalWitness struct{}
