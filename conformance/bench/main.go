@@ -26,6 +26,8 @@ var scenarios = []scenario{
 	{"uncontended", uncontended},
 	{"hand-off", handOff},
 	{"fleet", fleet},
+	{"commit-fleet", commitFleet},
+	{"commit-sizes", commitSizes},
 	{"recovery", recovery},
 	{"courtesy", courtesy},
 	{"crowd", crowd},

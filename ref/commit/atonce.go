@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"strings"
 
@@ -43,8 +44,8 @@ func (p *Pending) commitAtOnce(ctx context.Context, hold *commitlock.Hold) (Resu
 
 func refusedByGit(failure error) error { return fmt.Errorf("git commit failed: %w", failure) }
 
-// recentCommits is more than can land on top of ours before we look.
-const recentCommits = "100"
+// nearbyCommits is more than can land between our reading HEAD and our git doing so.
+const nearbyCommits = 10
 
 // findCommit returns the commit that git made, which it may have done even if it was then killed.
 //
@@ -58,33 +59,36 @@ func (p *Pending) findCommit(ctx context.Context, succeeded bool) (string, error
 	if succeeded && p.followsBase(now.commit) {
 		return now.commit, nil
 	}
-	tree, err := p.git(ctx, p.work.index(wantedIndex), "write-tree")
-	if err != nil {
-		return "", err
+	args := []string{"rev-list", "--first-parent", "--reverse", "--parents", now.commit}
+	if p.base.commit != "" {
+		args = append(args, "^"+p.base.commit)
 	}
-	history, err := p.query(ctx, "rev-list", "--first-parent", "--max-count="+recentCommits, "--no-commit-header",
-		"--format=%T %H %P", now.commit, "--")
-	if err != nil {
-		return "", err
+	history, err := p.query(ctx, append(args, "--")...)
+	if err != nil || history == "" {
+		return "", cmp.Or(err, p.errMoved())
 	}
-	for line := range strings.Lines(history) {
-		fields := append(strings.Fields(line), "")
-		commit, parent := fields[1], fields[2]
-		switch {
-		case commit == p.base.commit:
-			return "", p.errMoved()
-		case fields[0] != strings.TrimSpace(tree):
+	lines := strings.Split(history, "\n")
+	for _, line := range lines[:min(len(lines), nearbyCommits)] {
+		commit, parent, _ := strings.Cut(line, " ")
+		switch made, err := p.committed(ctx, p.base.commit, commit); {
+		case err != nil:
+			return "", err
+		case !maps.Equal(made.byPath(), p.changes.byPath()):
 		case parent == p.base.commit:
 			return commit, nil
 		case succeeded:
-			if _, err := p.query(ctx, "update-ref", "-m", "commit: taken back", "HEAD", parent, commit); err != nil {
-				return "", fmt.Errorf("commit %s undoes the one before it, which was made without the lock, and "+
-					"could not be taken back: %w", commit, err)
-			}
-			return "", p.errMoved()
+			return "", cmp.Or(p.takeBack(ctx, commit, parent), p.errMoved())
 		}
 	}
 	return "", p.errMoved()
+}
+
+func (p *Pending) takeBack(ctx context.Context, commit, parent string) error {
+	if _, err := p.query(ctx, "update-ref", "-m", "commit: taken back", "HEAD", parent, commit); err != nil {
+		return fmt.Errorf("commit %s undoes the one before it, which was made without the lock, and could not be "+
+			"taken back: %w", commit, err)
+	}
+	return nil
 }
 
 func (p *plan) errMoved() error {

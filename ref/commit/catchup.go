@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,10 +44,9 @@ func (p *Pending) catchUp(ctx context.Context) (becomesShared bool, err error) {
 // restage puts the recorded changes into a new snapshot of the shared index.
 func (p *Pending) restage(ctx context.Context) error {
 	index := p.work.index(wantedIndex)
-	if err := linkIndex(p.sharedIndex(), index); err != nil {
-		return err
-	}
-	if err := p.apply(ctx, index, p.changes); err != nil {
+	var applyErr error
+	err := p.startFromShared(ctx, func() { applyErr = p.apply(ctx, index, p.changes) })
+	if err = cmp.Or(err, applyErr); err != nil {
 		return err
 	}
 	staged, err := p.staged(ctx, index, p.base.commit)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -84,7 +83,7 @@ func (r *repo) diff(ctx context.Context, index, command string, args ...string) 
 			return nil, fmt.Errorf("git %s printed %q", command, record[0])
 		}
 		if fields[4] == "U" {
-			return nil, &unfinishedError{"merge, with a conflict in " + strconv.Quote(record[1])}
+			return nil, errConflict(record[1])
 		}
 		found = append(found, change{record[1], newEntry(fields[0], fields[2]), newEntry(fields[1], fields[3])})
 	}
@@ -103,7 +102,8 @@ func (r *repo) apply(ctx context.Context, index string, cs changes) error {
 	if len(cs) == 0 {
 		return nil
 	}
-	_, err := r.feed(ctx, index, r.indexInfo(cs), "update-index", "-z", "--index-info")
+	// In a sparse index, git would add an entry beside the collapsed directory that already stands for it.
+	_, err := r.feed(ctx, index, r.indexInfo(cs), "-c", "index.sparse=false", "update-index", "-z", "--index-info")
 	return err
 }
 

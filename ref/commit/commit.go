@@ -81,7 +81,7 @@ type Pending struct {
 
 // The indexes in a work directory.
 const (
-	// seenIndex is the shared index as Prepare found it.
+	// seenIndex is the shared index from which wantedIndex was made.
 	seenIndex = "seen"
 	// wantedIndex is HEAD with the caller's changes.
 	wantedIndex = "wanted"

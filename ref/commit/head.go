@@ -113,6 +113,25 @@ func (e *unfinishedError) Error() string {
 	return fmt.Sprintf("the checkout has an unfinished %s; whoever began it must complete or abort it first", e.operation)
 }
 
+func errConflict(path string) error {
+	return &unfinishedError{fmt.Sprintf("merge, with a conflict in %q", path)}
+}
+
+// checkResolved fails if an index has a conflict. Staging that file would resolve it, markers and all.
+func (r *repo) checkResolved(ctx context.Context, path, commit string) error {
+	index, err := r.parseIndex(path)
+	if err != nil {
+		_, err := r.staged(ctx, path, commit)
+		return err
+	}
+	for _, e := range index.entries {
+		if e.flags&flagStage != 0 {
+			return errConflict(e.path)
+		}
+	}
+	return nil
+}
+
 // checkFinished fails during a merge or the like. A commit would conclude it, without its changes.
 func (r *repo) checkFinished(ctx context.Context) error {
 	reftable := exists(filepath.Join(r.gitDir, "reftable"))

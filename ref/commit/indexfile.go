@@ -39,6 +39,7 @@ const (
 	statSize            = 40
 	modeOffset          = 24
 
+	flagStage        = 0x3000
 	flagExtended     = 0x4000
 	flagSkipWorktree = 0x4000
 	flagIntentToAdd  = 0x2000

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -17,13 +18,10 @@ func (p *Pending) addPaths(ctx context.Context) error {
 		p.named = append(p.named, path)
 	}
 	index := p.work.index(wantedIndex)
-	if err := linkIndex(p.sharedIndex(), p.work.index(seenIndex)); err != nil {
+	var addErr error
+	if err := p.startFromShared(ctx, func() { addErr = p.add(ctx, index, p.named) }); err != nil {
 		return err
 	}
-	if err := linkIndex(p.work.index(seenIndex), index); err != nil {
-		return err
-	}
-	addErr := p.add(ctx, index, p.named)
 	if err := p.readChanges(ctx, index); err != nil {
 		return err
 	}
@@ -40,6 +38,17 @@ func (p *Pending) addPaths(ctx context.Context) error {
 		return err
 	}
 	return p.readChanges(ctx, index)
+}
+
+// startFromShared makes wantedIndex a snapshot of the shared index, and checks that for conflicts while stage runs.
+func (p *Pending) startFromShared(ctx context.Context, stage func()) error {
+	seen := p.work.index(seenIndex)
+	if err := cmp.Or(linkIndex(p.sharedIndex(), seen), linkIndex(seen, p.work.index(wantedIndex))); err != nil {
+		return err
+	}
+	checked := inBackground(func() error { return p.checkResolved(ctx, seen, p.base.commit) })
+	stage()
+	return checked()
 }
 
 func (p *Pending) add(ctx context.Context, index string, paths []string) error {

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,9 +63,11 @@ func (r *repo) stagedDuring(ctx context.Context, index string, hold endedHold) (
 		return nil, err
 	}
 	before, err := r.stagedBefore(ctx, *hold.snapshot, now)
-	if err != nil {
-		return nil, err
+	if _, unfinished := errors.AsType[*unfinishedError](err); unfinished || ctx.Err() != nil {
+		return nil, cmp.Or(err, context.Cause(ctx))
 	}
+	// A snapshot that cannot be read is as good as none.
+	byDate := err != nil || hold.snapshot.head == headNoSnapshot
 	during := hold.during()
 	written, err := os.Stat(index)
 	if err != nil {
@@ -77,7 +80,7 @@ func (r *repo) stagedDuring(ctx context.Context, index string, hold endedHold) (
 		when, dated := r.stagedAt(c.new)
 		switch {
 		case wasStaged && earlier.new == c.new:
-		case hold.snapshot.head == headNoSnapshot && (written.ModTime().Before(during.from) || dated && when.Before(during.from)):
+		case byDate && (written.ModTime().Before(during.from) || dated && when.Before(during.from)):
 		case !written.ModTime().Before(during.until) && (dated && !when.Before(during.until) || !dated && during.succeeded):
 		case wasStaged && earlier.old == c.old && hold.snapshot.head != headUnknown:
 			undo = append(undo, change{c.path, c.new, earlier.new})
