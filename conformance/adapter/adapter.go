@@ -129,10 +129,17 @@ func (impl *Impl) interpret(script string) []string {
 		return slices.Concat(impl.Interpreter,
 			[]string{"-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", script})
 	case len(impl.Interpreter) > 0:
-		// A shell on Windows splits its own path at slashes only.
-		return slices.Concat(impl.Interpreter, []string{filepath.ToSlash(script)})
+		return slices.Concat(impl.Interpreter, []string{impl.Portable(script)})
 	}
 	return []string{script}
+}
+
+// Portable spells a path for the implementation's interpreter. Git Bash splits paths at slashes only.
+func (impl *Impl) Portable(path string) string {
+	if impl.Shell == PowerShell {
+		return path
+	}
+	return filepath.ToSlash(path)
 }
 
 // PowerShell takes typographic single quotes for quotes too.

@@ -38,6 +38,8 @@ func (e exitError) Error() string { return "exit code " + strconv.Itoa(int(e)) }
 var steps = map[string]step{
 	"touch":  {1, func(a []string) error { return appendTo(a[0], "") }},
 	"append": {2, func(a []string) error { return appendTo(a[0], a[1]+"\n") }},
+	"create": {1, create},
+	"read":   {1, read},
 	"remove": {1, func(a []string) error { return os.Remove(a[0]) }},
 	"copy":   {2, copyFile},
 	"mark":   {1, mark},
@@ -55,6 +57,7 @@ var steps = map[string]step{
 	"exit":   {1, exit},
 	"args":   {allRemaining, func(a []string) error { _, err := fmt.Printf("%q\n", a); return err }},
 	"exec":   {allRemaining, execute},
+	"call":   {1, func(a []string) error { return execute(strings.Fields(a[0])) }},
 	"spawn":  {1, func(a []string) error { return spawn(a[0], nil) }},
 	"daemon": {1, func(a []string) error { return spawn(a[0], detached()) }},
 }
@@ -86,6 +89,24 @@ func appendTo(path, text string) error {
 	}
 	_, err = file.WriteString(text)
 	return errors.Join(err, file.Close())
+}
+
+// create fails if the file exists, which makes it the door of a critical section.
+func create(args []string) error {
+	file, err := os.OpenFile(args[0], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// read only checks that a file can be opened.
+func read(args []string) error {
+	file, err := os.Open(args[0])
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // publish writes a file so that whoever sees it sees all of it.

@@ -64,8 +64,24 @@ type Process struct {
 	closing        sync.Once
 }
 
+var (
+	// open holds every Process that has not been closed.
+	open     sync.Map
+	starting sync.RWMutex
+)
+
+// CloseAll closes every Process, for a program that has to exit in a hurry. Start blocks from then on.
+func CloseAll() {
+	starting.Lock()
+	for p := range open.Range {
+		p.(*Process).Close()
+	}
+}
+
 // Start starts a program in a session (on Windows, a job) of its own. The caller must Close it.
 func Start(spec Spec) (*Process, error) {
+	starting.RLock()
+	defer starting.RUnlock()
 	mark := markPrefix + rand.Text() + "=1"
 	cmd := exec.Command(spec.Argv[0], spec.Argv[1:]...)
 	cmd.Dir = spec.Dir
@@ -92,6 +108,7 @@ func Start(spec Spec) (*Process, error) {
 	go p.stdout.collect(p.Kill)
 	go p.stderr.collect(p.Kill)
 	go p.reap(cmd)
+	open.Store(p, nil)
 	return p, nil
 }
 
@@ -179,6 +196,7 @@ func (p *Process) Close() {
 		p.stdout.close()
 		p.stderr.close()
 		p.tree.close()
+		open.Delete(p)
 	})
 }
 

@@ -1,0 +1,122 @@
+package commitlock
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/gcl-lock/gcl/conformance/sandbox"
+	"github.com/gcl-lock/gcl/conformance/script"
+	"github.com/gcl-lock/gcl/conformance/suite"
+	"github.com/gcl-lock/gcl/testdata"
+)
+
+// vector is one row of a file in testdata/commit-lock/vectors, whose README gives the format.
+type vector struct {
+	expect, bytes string
+}
+
+// players holds, for each file, what to do with one of its vectors.
+var players = map[string]func(*sandbox.Box, vector){
+	"class":   playClass,
+	"token":   playToken,
+	"setting": playSetting,
+}
+
+func vectorCases() ([]suite.Case, error) {
+	var all []suite.Case
+	for kind, play := range players {
+		file, err := testdata.Files.Open(Name + "/vectors/" + kind + ".tsv")
+		if err != nil {
+			return nil, err
+		}
+		reader := csv.NewReader(file)
+		reader.Comma, reader.FieldsPerRecord = '\t', 6
+		rows, err := reader.ReadAll()
+		if err != nil {
+			return nil, fmt.Errorf("%s.tsv: %w", kind, err)
+		}
+		for _, row := range rows[1:] {
+			name, expect, encoded, pad, checks, about := row[0], row[1], row[2], row[3], row[4], row[5]
+			bytes, decodeErr := url.PathUnescape(encoded)
+			padding, padErr := strconv.Atoi(pad)
+			if err := errors.Join(decodeErr, padErr); err != nil {
+				return nil, fmt.Errorf("%s.tsv: %s: %w", kind, name, err)
+			}
+			all = append(all, suite.Case{
+				Name: "vector/" + kind + "-" + name, Summary: about, Requirements: strings.Fields(checks),
+				Play: func(b *sandbox.Box) {
+					b.Step("the vector is %q and %d bytes of padding; expected: %s", bytes, padding, expect)
+					play(b, vector{expect: expect, bytes: bytes + strings.Repeat("x", padding)})
+				},
+			})
+		}
+	}
+	return all, nil
+}
+
+// playClass makes the vector an old lock. A record or an empty file is stolen, and a foreign one never.
+func playClass(b *sandbox.Box, v vector) {
+	b.Plant(lockPath(b), v.bytes, sandbox.Ago(staleAge))
+	if v.expect == "foreign" {
+		expectBlocked(b)
+		b.Untouched(lockPath(b))
+		return
+	}
+	b.Set("AGENT_LOCK_MAX_WAIT=1")
+	b.Start(script.Foreground).Finish(0)
+	expectReleased(b)
+}
+
+// playToken writes the vector over a holder's record. It does so in place and without emptying the file first, so that
+// a holder that watches its lock sees no replacement and no third state.
+func playToken(b *sandbox.Box, v vector) {
+	holder := b.Hold("holder")
+	token := lockToken(b)
+	if token == "" {
+		b.Fail("the holder's token is in the lock", "the lock is "+sandbox.Describe(lockPath(b)))
+	}
+	content := strings.NewReplacer("{token}", token, "{short}", token[:len(token)-1]).Replace(v.bytes)
+	b.Insist(func() error {
+		file, err := os.OpenFile(lockPath(b), os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		_, err = file.WriteString(content)
+		return errors.Join(err, file.Truncate(int64(len(content))), file.Close())
+	})
+	if v.expect == "ours" {
+		holder.Finish(0)
+		expectReleased(b)
+		return
+	}
+	holder.Finish(exitLost)
+	if sandbox.Read(lockPath(b)) != content {
+		b.Fail("the other holder's lock is left as it was", "it is "+sandbox.Describe(lockPath(b)))
+	}
+}
+
+// playSetting gives the vector to all four settings at once. Exactly those whose form it does not fit are named.
+func playSetting(b *sandbox.Box, v vector) {
+	fits := map[string]bool{
+		"AGENT_LOCK_STALE_SECS": v.expect == "integer", "AGENT_LOCK_CLAIM_STALE_SECS": v.expect == "integer",
+		"AGENT_LOCK_MAX_WAIT": v.expect == "integer", "AGENT_LOCK_POLL_SECS": v.expect != "invalid",
+	}
+	for name := range fits {
+		b.Set(name + "=" + v.bytes)
+	}
+	a := b.Start(script.Foreground)
+	a.Finish(0)
+	for name, valid := range fits {
+		switch named := strings.Contains(a.Stderr(), name); {
+		case valid && named:
+			b.Fail(fmt.Sprintf("%s=%q is accepted silently", name, v.bytes), "stderr names it")
+		case !valid && !named:
+			b.Fail(fmt.Sprintf("%s=%q gets a note on stderr that names the variable", name, v.bytes), "there is none")
+		}
+	}
+}

@@ -1,0 +1,10 @@
+//go:build !linux || !(amd64 || arm64)
+
+package intercept
+
+import "errors"
+
+// Attach fails on this system.
+func (g *Gate) Attach() error {
+	return errors.New("system calls can be intercepted only on Linux, on amd64 and arm64")
+}
