@@ -23,20 +23,10 @@ const (
 )
 
 func list(wanted func(pid int) bool) []Process {
-	// A sandbox may show the /proc of another pid namespace, whose numbers would name the wrong processes here.
-	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
-		return nil
-	}
-	dir, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(0)
 	var processes []Process
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil && wanted(pid) {
-			if process, found := Lookup(pid); found {
+	for _, pid := range pids() {
+		if wanted(pid) {
+			if process, found := describe(pid); found {
 				processes = append(processes, process)
 			}
 		}
@@ -46,7 +36,14 @@ func list(wanted func(pid int) bool) []Process {
 
 // Lookup returns the process with the given pid, if there is one.
 func Lookup(pid int) (Process, bool) {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if procIsOuter() {
+		pids()
+	}
+	return describe(pid)
+}
+
+func describe(pid int) (Process, bool) {
+	stat, _ := os.ReadFile(procFile(pid, "stat"))
 	// The name is the program's to choose, and may contain spaces and parentheses.
 	nameStart, nameEnd := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 	fields := strings.Fields(string(stat[nameEnd+1:]))
@@ -59,8 +56,8 @@ func Lookup(pid int) (Process, bool) {
 	}
 	process := Process{
 		PID:     pid,
-		Parent:  int(number(statParent)),
-		Session: int(number(statSession)),
+		Parent:  ownNumber(int(number(statParent))),
+		Session: ownNumber(int(number(statSession))),
 		Name:    string(stat[nameStart+1 : nameEnd]),
 		Started: number(statStarted),
 		// The state is the first thread's, which can end before the others.
@@ -73,6 +70,6 @@ func Lookup(pid int) (Process, bool) {
 }
 
 func environment(pid int) []byte {
-	entries, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	entries, _ := os.ReadFile(procFile(pid, "environ"))
 	return entries
 }
