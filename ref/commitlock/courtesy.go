@@ -106,6 +106,12 @@ func (w *waiter) recordScan(pollers []poller, end, due, misses, pausedUntil int6
 	writeFields(w.queue.control, scannedField, end, w.sys.Now().UnixMilli(), due, misses, pausedUntil)
 }
 
+func (q *queue) rescanLog() {
+	if q != nil {
+		writeFields(q.control, scannedField, 0)
+	}
+}
+
 func (p poller) seemsAlive() bool {
 	process, found := proc.Lookup(p.pid)
 	return found && !process.Zombie

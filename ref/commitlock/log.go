@@ -29,6 +29,8 @@ var errForeignLog = errors.New("its content is not that of a log")
 type eventLog struct {
 	config Config
 	now    func() time.Time
+	// emptied is called when offsets into the log have lost their meaning.
+	emptied func()
 	// file stays open from one use to the next, for as long as the path still leads to it.
 	file *os.File
 	info fs.FileInfo
@@ -107,6 +109,7 @@ func (l *eventLog) empty() string {
 	if info.Size() <= logLimit || opened.Truncate(0) != nil {
 		return ""
 	}
+	l.emptied()
 	lines := l.line("log exceeded 1MB; truncated")
 	for _, p := range pollers {
 		if len(lines) < logLimit/16 && p.seemsAlive() {

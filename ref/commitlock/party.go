@@ -41,8 +41,8 @@ func newParty(config Config, sys system) (*party, error) {
 	p := &party{
 		config: config, sys: sys, wake: make(chan struct{}, 1), leaked: map[string]Record{}, warned: map[string]bool{},
 	}
-	p.log = &eventLog{config: config, now: sys.Now}
 	p.queue = openQueue(sys, config)
+	p.log = &eventLog{config: config, now: sys.Now, emptied: p.queue.rescanLog}
 	return p, nil
 }
 
