@@ -3,6 +3,7 @@
 package main_test
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -16,6 +17,9 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 )
+
+// portScript is the bash port, which stands for any implementation that has only the core.
+var portScript, _ = filepath.Abs("../../ref/ports/git-commit-lock.sh")
 
 // A checkout is a repository in which a spec starts agents.
 type checkout struct {
@@ -186,11 +190,36 @@ func (a *agent) code() int {
 func (a *agent) signal(signal syscall.Signal)    { _ = syscall.Kill(a.pid, signal) }
 func (a *agent) signalAll(signal syscall.Signal) { _ = syscall.Kill(-a.pid, signal) }
 
+// stop returns once the agent's process has stopped.
+func (a *agent) stop() {
+	GinkgoHelper()
+	a.signal(syscall.SIGSTOP)
+	Eventually(processState).WithArguments(a.pid).Should(HavePrefix("T"))
+}
+
+func (a *agent) children() []string {
+	pids, _ := exec.Command("pgrep", "-P", strconv.Itoa(a.pid)).Output()
+	return strings.Fields(string(pids))
+}
+
 // isRunning tells whether the process whose pid is in the file has not ended.
 func (c *checkout) isRunning(pidFile string) bool {
 	GinkgoHelper()
-	pid := strings.TrimSpace(c.read(pidFile))
-	Expect(strconv.Atoi(pid)).To(BeNumerically(">", 1))
-	state, _ := exec.Command("ps", "-o", "state=", "-p", pid).Output()
-	return len(state) > 0 && !strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
+	state := processState(c.number(pidFile))
+	return state != "" && !strings.HasPrefix(state, "Z")
+}
+
+func (c *checkout) number(name string) int {
+	GinkgoHelper()
+	number, err := strconv.Atoi(strings.TrimSpace(c.read(name)))
+	Expect(err).NotTo(HaveOccurred())
+	return number
+}
+
+// processState is empty if there is no such process.
+func processState(pid int) string {
+	GinkgoHelper()
+	state, err := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(pid)).Output()
+	Expect(errors.Is(err, exec.ErrNotFound)).To(BeFalse(), "these tests need ps")
+	return strings.TrimSpace(string(state))
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // eventLimit bounds every wait for something that must happen. It is reached only when a test fails.
-const eventLimit = 60 * time.Second
+const eventLimit = 30 * time.Second
 
 // TestScripts runs testdata/script. Each script starts in $WORK, outside any repository.
 func TestScripts(t *testing.T) {

@@ -50,7 +50,13 @@ Exit codes are the wrapped command's own, or:
 		SilenceUsage:          true,
 		DisableFlagsInUseLine: true,
 	}
-	root.AddCommand(newRunCommand(name), newCommitCommand(name), newCommitStepCommand(), newCapabilitiesCommand())
+	root.AddCommand(newRunCommand(name))
+	// Building the others would be a measurable part of an uncontended run.
+	if len(os.Args) > 1 && os.Args[1] == "run" {
+		root.CompletionOptions.DisableDefaultCmd = true
+		return root
+	}
+	root.AddCommand(newCommitCommand(name), newCommitStepCommand(), newCapabilitiesCommand())
 	return root
 }
 

@@ -32,16 +32,15 @@ func (f *lockFlags) addTo(command *cobra.Command) {
 		}
 		return err
 	})
-	flags.Func("reason", "`text` that tells waiters what the lock is held for", func(text string) error {
-		if f.reason = text; len(text) > commitlock.ReasonLimit {
-			return fmt.Errorf("it has %d bytes, and the limit is %d", len(text), commitlock.ReasonLimit)
-		}
-		return nil
-	})
+	flags.StringVar(&f.reason, "reason", "", "`text` that tells waiters what the lock is held for")
 }
 
 // config combines the flags with the environment, which they override.
 func (f *lockFlags) config(ctx context.Context, defaultReason string) (commitlock.Config, error) {
+	if len(f.reason) > commitlock.ReasonLimit {
+		return commitlock.Config{}, &exitError{code: exitMisuse,
+			cause: fmt.Errorf("--reason has %d bytes, and the limit is %d", len(f.reason), commitlock.ReasonLimit)}
+	}
 	config, err := commitlock.ConfigFromEnv(ctx, warn)
 	config.MaxWait = cmp.Or(f.wait, config.MaxWait)
 	config.Lease = cmp.Or(f.lease, config.Lease)
