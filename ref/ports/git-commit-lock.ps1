@@ -1,30 +1,19 @@
-# The commit lock for PowerShell 7 and Windows PowerShell 5.1: the core protocol and re-entry.
-# Run it with --help, or dot-source it for Lock-Acquire and Lock-Release.
-# Ids such as ACQ-1 name requirements in gcl's spec/commit-lock.md.
-#
-# The usual path calls .NET rather than cmdlets, whose modules take longer to load than all the rest.
+#!/usr/bin/env pwsh
+# The commit lock for PowerShell 7 and Windows PowerShell 5.1: the core protocol and re-entry. Ids such as STALE-3
+# name requirements in gcl's spec/commit-lock.md. Cmdlets' modules are slow to load, so the usual path calls only .NET.
 # SPDX-License-Identifier: MIT
 
 # `run` calls this file again with its command, because `exit` ends the nearest script file and no more.
-if ($args.Count -eq 1 -and $args[0] -is [scriptblock]) {
-    & $args[0]
-    return
-}
+if ($args.Count -eq 1 -and $args[0] -is [scriptblock]) { & $args[0]; return }
 
 function Get-LockUsage {
     'usage: git-commit-lock.ps1 run "<PowerShell text>"
        git-commit-lock.ps1 capabilities | --help
-       . git-commit-lock.ps1    (Lock-Acquire, Lock-Release)
-
-Runs the text under the commit lock of this checkout and exits with its code, or with
-  96  misuse, or the lock cannot be created; the text was not run
-  97  timed out; the text was not run
-  98  the lock was lost while the text ran; check git log
-
-Settings, with their defaults:
-  AGENT_LOCK_PATH        <git dir>/commit.lock   AGENT_LOCK_LOG  <git dir>/git-commit-lock.log
-  AGENT_LOCK_STALE_SECS  300                     AGENT_LOCK_CLAIM_STALE_SECS  60
-  AGENT_LOCK_MAX_WAIT    420                     AGENT_LOCK_POLL_SECS         2'
+       . git-commit-lock.ps1    (for Lock-Acquire, Lock-Release)
+Runs the text under the commit lock of this checkout and exits with its code, or with 96 (misuse, or the lock
+cannot be created), 97 (timed out) or 98 (the lock was lost while the text ran; check git log).
+Settings: AGENT_LOCK_PATH, AGENT_LOCK_LOG and, in seconds, AGENT_LOCK_STALE_SECS (300),
+AGENT_LOCK_CLAIM_STALE_SECS (60), AGENT_LOCK_POLL_SECS (2) and AGENT_LOCK_MAX_WAIT (420).'
 }
 
 # --- Files ---
@@ -65,9 +54,7 @@ function Read-LockRecord([string] $Path) {
         $record.Class = if ($text.Length -eq 0) { 'empty' } else { 'foreign' }
     } catch [IO.FileNotFoundException], [IO.DirectoryNotFoundException] {
         $record.Class = 'absent'
-    } catch {
-        $record.Class = 'unreadable'
-    }
+    } catch { return $record }
     return $record
 }
 
@@ -408,12 +395,10 @@ function Enter-LockHold {
     return 0
 }
 
-# Ends the hold, if any. Returns ok, stolen, unreadable or leftover.
+# Ends the hold. Returns ok, stolen, unreadable or leftover.
 function Exit-LockHold {
     [hashtable] $state = $GitCommitLock
     [string] $token = $state.Token
-    if (-not $token) { return 'ok' }
-    $state.Token = ''
     $env:AGENT_LOCK_HELD = $state.CallerSettings[0]
     if ($env:AGENT_LOCK_PATH -ceq $state.Path) { $env:AGENT_LOCK_PATH = $state.CallerSettings[1] }
     if ($env:AGENT_LOCK_LOG -ceq $state.Log) { $env:AGENT_LOCK_LOG = $state.CallerSettings[2] }
@@ -421,9 +406,10 @@ function Exit-LockHold {
     [hashtable] $record = Read-LockPatiently $state.Path
     [string] $found = $record.Class
     if (Test-LockToken $record $token) {
-        if ($state.Guest) { return 'ok' }
-        $found = Remove-LockRecord $state.Path $token
+        $found = if ($state.Guest) { 'kept' } else { Remove-LockRecord $state.Path $token }
     }
+    $state.Token = '' # Not before, so that a release that Ctrl-C cut short can be repeated.
+    if ($found -eq 'kept') { return 'ok' }
     if ($found -eq 'deleted') {
         Write-LockLog "RELEASED ($($state.Owner) tok=$token)"
         return 'ok'
@@ -461,58 +447,145 @@ function Lock-Release {
 
 # --- The command line ---
 
-# PowerShell cannot send a signal, nor run a script block on the thread that receives one. So the handler is an
-# expression tree. It stops our pipeline, and starts a shell that signals the command's processes and awaits their end.
-function Register-LockSignal {
-    [string] $relay = '
-        trap "" HUP INT TERM; signal=${0#SIG} known=
-        family() {
-          known=$(if [ -r /proc/$$/stat ]; then
-              cat /proc/[0-9]*/stat | sed "s/ (.*) / /" && grep -l "AGENT_LOCK_HELD=.*tok\.$PPID\." /proc/[0-9]*/environ
-            else ps axeww -o pid= -o stat= -o ppid= -o pgid= -o command=; fi 2>/dev/null |
-            awk -v top=$PPID -v self=$$ -v known=" $known " "$1")
+# A POSIX shell script that passes the signal $0 on to our descendants and to the hold's orphans: processes in our
+# group with our token in their environment. A daemon has left the group. The first relay ($1 is 1) awaits their end.
+# The witness $2 dies of a Ctrl-C, which the command then got too; a second INT could cut its clean-up short.
+function Get-LockRelay {
+    @'
+trap '' HUP INT TERM
+unset AGENT_LOCK_HELD
+mark="AGENT_LOCK_HELD=[^=]*tok[.]$PPID[.]" family=
+find_family() {
+  family=$(
+    if [ -r /proc/$$/stat ]; then
+      cat /proc/[0-9]*/stat | sed 's/ (.*) / /' && grep -l "$mark" /proc/[0-9]*/environ
+    else
+      ps axeww -o pid= -o stat= -o ppid= -o pgid= -o command=
+    fi | awk -v top=$PPID -v self=$$ -v witness="$witness" -v known=" $family " -v mark="$mark" '
+      /^\/proc/ { split($0, path, "/"); marked[path[3]] = 1; next }
+      $2 !~ /^Z/ && $1 != witness { parent[$1] = $3; group[$1] = $4; if ($0 ~ mark) marked[$1] = 1 }
+      END {
+        for (pid in parent) {
+          ours = 0
+          for (p = pid; (p in parent) && p != self && p != top && p + 0 > 1; p = parent[p])
+            if (parent[p] == top || index(known, " " p " ") || (marked[p] && group[p] == group[top])) ours = 1
+          if (ours && p != self) printf "%s ", pid
         }
-        unset AGENT_LOCK_HELD; family "$1"; kill -s "$signal" $known 2>/dev/null
-        while [ "$known" ]; do sleep 0.05; family "$1"; done'
+      }')
+}
+exec 2>/dev/null
+witness=$2
+find_family
+if [ "$0" != SIGINT ] || [ -z "$witness" ] || { sleep 0.1 && kill -0 "$witness"; }; then kill -s "${0#SIG}" $family; fi
+while [ "$1" = 1 ] && [ -n "$family" ]; do sleep 0.05; find_family; done
+'@
 }
 
-# Returns the code that the text ended with. Its output passes straight through, so the code goes into the state.
-function Invoke-LockText([string] $Text, [string] $Self) {
+# PowerShell cannot send a signal, nor run a script block on the thread that receives one. So the handler is an
+# expression tree. It stops the text from going on to its next statement, and starts a relay.
+function Register-LockSignal {
+    [hashtable] $state = $GitCommitLock
+    [string] $witness = ''
+    if (-not ([Console]::IsInputRedirected -and [Console]::IsErrorRedirected)) {
+        [Diagnostics.ProcessStartInfo] $idle = [Diagnostics.ProcessStartInfo]::new('/bin/sh', '-c "read -r line"')
+        $idle.RedirectStandardInput = $true # So it ends with us.
+        $state.Witness = [Diagnostics.Process]::Start($idle)
+        $witness = $state.Witness.Id
+    }
+    $state.Signals = [Collections.Concurrent.ConcurrentQueue[string]]::new()
+    $state.Relays = [Collections.Concurrent.BlockingCollection[Diagnostics.Process]]::new()
+
+    [type] $x = [Linq.Expressions.Expression]
+    [Linq.Expressions.ParameterExpression] $context = $x::Parameter([Runtime.InteropServices.PosixSignalContext])
+    [Linq.Expressions.Expression] $signals = $x::Constant($state.Signals)
+    [Linq.Expressions.Expression] $name = $x::Call($x::Property($context, 'Signal'), 'ToString', $null)
+    [Linq.Expressions.Expression] $count = $x::Call($x::Property($signals, 'Count'), 'ToString', $null)
+    [Linq.Expressions.Expression] $arguments = $x::NewArrayInit([string],
+        $x::Constant('-c'), $x::Constant((Get-LockRelay)), $name, $count, $x::Constant($witness))
+    [Linq.Expressions.Expression] $relay = $x::Call([Diagnostics.Process], 'Start', $null, $x::Constant('/bin/sh'), $arguments)
+    [Linq.Expressions.Expression] $body = $x::Block(
+        $x::Assign($x::Property($context, 'Cancel'), $x::Constant($true)),
+        $x::Call($signals, 'Enqueue', $null, $name),
+        $x::Call($x::Constant([runspace]::DefaultRunspace), 'CloseAsync', $null),
+        $x::Call($x::Constant($state.Relays), 'Add', $null, $relay))
+    [Delegate] $handler = $x::Lambda([Action[Runtime.InteropServices.PosixSignalContext]], $body, $context).Compile($true)
+    $state.Handlers = foreach ($signal in 'SIGHUP', 'SIGINT', 'SIGTERM') {
+        [Runtime.InteropServices.PosixSignalRegistration]::Create($signal, $handler)
+    }
+}
+
+# After a signal, waits until all that the text started has ended, and sets the exit code.
+function Wait-LockRelay {
+    [hashtable] $state = $GitCommitLock
+    if (-not $state.Handlers) { return }
+    # A signal to the whole group can end the text before our handler has run.
+    if ($state.Signals.IsEmpty -and $state.Code -in 129, 130, 143) { [Threading.Thread]::Sleep(200) }
+    if ($state.Signals.IsEmpty) { return }
+    $state.Code = @{ SIGHUP = 129; SIGINT = 130; SIGTERM = 143 }[$state.Signals.ToArray()[0]]
+    if ($null -eq $state.Relay) { $state.Relay = $state.Relays.Take() }
+    $state.Relay.WaitForExit()
+}
+
+# Runs the text. Its output passes straight through, so its exit code goes into the state.
+function Invoke-LockText {
     try {
-        $null = [scriptblock]::Create($Text)
+        $null = [scriptblock]::Create($GitCommitLock.Text) # A syntax error must not swallow the line that we add.
         $global:LASTEXITCODE = 0
-        & $Self ([scriptblock]::Create("$Text`n`$GitCommitLock.Succeeded = `$?"))
+        do {
+            & $PSCommandPath ([scriptblock]::Create("$($GitCommitLock.Text)`n`$GitCommitLock.Failed = -not `$?"))
+        } while ($false) # A stray break ends here.
         $GitCommitLock.Code = $global:LASTEXITCODE
     } catch {
-        Write-LockNote "the command failed: $_"
+        Write-LockNote "the command failed: $($_.Exception.GetBaseException().Message -replace '\s*\n\s*', ' ')"
         $GitCommitLock.Code = 1
     }
-    if ($GitCommitLock.Code -eq 0 -and -not $GitCommitLock.Succeeded) {
-        Write-LockNote 'the last statement of the command failed without a native exit code'
+    if ($GitCommitLock.Code -eq 0 -and $GitCommitLock.Failed) {
+        Write-LockNote 'the final statement of the command failed without a native exit code'
         $GitCommitLock.Code = 1
     }
+}
+
+# Ends the hold and settles the exit code. If a signal cuts it short, it can be called again.
+function Complete-LockRun {
+    Wait-LockRelay
+    if ($GitCommitLock.Token) { $GitCommitLock.Status = Exit-LockHold }
+    if ($GitCommitLock.Status -eq 'stolen') { $GitCommitLock.Code = 98 }
+    if ($GitCommitLock.Status -eq 'unreadable' -and $GitCommitLock.Code -eq 0) { $GitCommitLock.Code = 1 }
+    $GitCommitLock.Completed = $true
 }
 
 # Dot-sourcing the file again must not forget a hold.
 if ($MyInvocation.InvocationName -ne '.' -or -not $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock')) {
-    [hashtable] $GitCommitLock = @{ Token = ''; Leaked = ''; Posix = [IO.Path]::DirectorySeparatorChar -eq '/' }
+    [hashtable] $GitCommitLock = @{
+        Posix = [IO.Path]::DirectorySeparatorChar -eq '/'; File = $PSCommandPath; Token = ''; Leaked = ''; Text = ''; Status = ''
+        Code = 130; Failed = $false; Completed = $false; Handlers = $null; Relay = $null
+    }
+    if ($MyInvocation.InvocationName -eq '.') {
+        # The session may end while it holds the lock, and by then these functions may be out of scope.
+        $ExecutionContext.Events.SubscribeEvent($null, $null, 'PowerShell.Exiting', $null, {
+                if ($GitCommitLock.Token) { . $GitCommitLock.File; $null = Lock-Release }
+            }, $true, $false).Action.Module.SessionState.PSVariable.Set('GitCommitLock', $GitCommitLock)
+    }
 }
 if ($MyInvocation.InvocationName -eq '.') { return }
 
-if ($args.Count -eq 1 -and $args[0] -in '--help', '-h') { [Console]::Out.WriteLine((Get-LockUsage)); exit 0 }
-if ($args.Count -eq 1 -and $args[0] -eq 'capabilities') { [Console]::Out.WriteLine('re-entry'); exit 0 }
-[string] $text = ''
-if ($args.Count -gt 1 -and $args[0] -eq 'run') { $text = $args[1..$args.Count] -join ' ' -replace '^--( |\z)' }
-if (-not $text.Trim()) { [Console]::Error.WriteLine((Get-LockUsage)); exit 96 }
+if ($args.Count -eq 1 -and $args[0] -in '--help', '-h') { Get-LockUsage; exit 0 }
+if ($args.Count -eq 1 -and $args[0] -eq 'capabilities') { 're-entry'; exit 0 }
+if ($args.Count -gt 1 -and $args[0] -eq 'run') { $GitCommitLock.Text = $args[1..($args.Count - 1)] -join ' ' -replace '^--( |\z)' }
+if (-not $GitCommitLock.Text.Trim()) { [Console]::Error.WriteLine((Get-LockUsage)); exit 96 }
 if (-not (Initialize-Lock $true)) { exit 96 }
 
-$GitCommitLock.Succeeded = $true
+# Only a process that was started to run this file is ours to take signals for, and to end.
+$GitCommitLock.OwnsProcess = -not $MyInvocation.Line
 try {
-    $GitCommitLock.Code = Enter-LockHold
-    if ($GitCommitLock.Code -eq 0) { Invoke-LockText $text $PSCommandPath }
+    if ($GitCommitLock.OwnsProcess -and $GitCommitLock.Posix) { Register-LockSignal }
+    $GitCommitLock.Refusal = Enter-LockHold
+    if ($GitCommitLock.Refusal) { $GitCommitLock.Code = $GitCommitLock.Refusal } else { Invoke-LockText }
+    Complete-LockRun
 } finally {
-    [string] $status = Exit-LockHold
+    if (-not $GitCommitLock.Completed) {
+        Complete-LockRun
+        if ($GitCommitLock.OwnsProcess) { [Environment]::Exit($GitCommitLock.Code) } # A stopped script would exit 0.
+    }
 }
-if ($status -eq 'stolen') { exit 98 }
-if ($status -eq 'unreadable' -and $GitCommitLock.Code -eq 0) { exit 1 }
 exit $GitCommitLock.Code
