@@ -5,11 +5,14 @@ set -eo pipefail
 
 usage='usage: conformance.sh [IMPL[=KNOWN-FAILING-FILE]]...
   REPORTS        the directory for the reports (default: reports/ in this checkout)
+  BIN            the absolute directory for what is built (default: bin/ in this checkout)
   SUITE_ON_OURS  false to run the suite on the given implementations only
   INTEROP_FLAGS  further flags for gcl-conformance interop, separated by blanks'
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../../.." && pwd)
 reports=${REPORTS:-$root/reports}
+# What is built stays, because the reports give commands that rerun a case.
+bin=${BIN:-$root/bin}
 impls=() lists=() failed=()
 
 misuse() {
@@ -23,7 +26,7 @@ on_windows() { [[ $OS == Windows_NT ]]; }
 add() {
   impls+=("$1") lists+=("$2")
   if on_windows && [[ $1 == *.[pP][sS]1 ]]; then
-    local adapter=$scratch/powershell-5.1-${#impls[@]}.toml
+    local adapter=$bin/powershell-5.1-${#impls[@]}.toml
     # A Windows path with forward slashes has nothing that TOML would need escaped.
     printf 'name = "%s-5.1"\nprogram = "%s"\ninterpreter = ["powershell"]\n' "${1##*[/\\]}" "$(cygpath -am "$1")" >"$adapter"
     impls+=("$adapter") lists+=("$2")
@@ -45,7 +48,7 @@ judge() {
   local stem=$reports/$1 subcommand=$2
   shift 2
   rm -f -- "$stem".{xml,json,html,md}
-  "$scratch/gcl-conformance$exe" "$subcommand" --junit "$stem.xml" --json "$stem.json" --html "$stem.html" \
+  "$bin/gcl-conformance$exe" "$subcommand" --junit "$stem.xml" --json "$stem.json" --html "$stem.html" \
     --markdown "$stem.md" "$@" || failed+=("${stem##*/}")
   if [[ -n $GITHUB_STEP_SUMMARY && -f $stem.md ]]; then
     cat -- "$stem.md" >>"$GITHUB_STEP_SUMMARY"
@@ -53,13 +56,12 @@ judge() {
   echo
 }
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+mkdir -p -- "$bin"
 trap 'exit 130' INT
 exe=
 if on_windows; then exe=.exe; fi
 
-add "$scratch/gcl$exe" ''
+add "$bin/gcl$exe" ''
 add "$root/ref/ports/git-commit-lock.sh" ''
 add "$root/ref/ports/git-commit-lock.ps1" ''
 case ${SUITE_ON_OURS:-true} in
@@ -71,7 +73,7 @@ for given; do add_given "$given"; done
 ((first < ${#impls[@]})) || misuse 'no implementation was given'
 IFS=$' \t\r\n' read -r -d '' -a interop_flags <<<"${INTEROP_FLAGS:-}" || true # It reports the end of its input.
 
-CGO_ENABLED=0 GOWORK=off go build -C "$root" -buildvcs=false -o "$scratch" ./cmd/gcl ./cmd/gcl-conformance
+CGO_ENABLED=0 GOWORK=off go build -C "$root" -buildvcs=false -o "$bin" ./cmd/gcl ./cmd/gcl-conformance
 
 for ((i = first; i < ${#impls[@]}; i++)); do
   name=${impls[i]##*[/\\]}
