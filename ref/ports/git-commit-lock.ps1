@@ -236,7 +236,12 @@ function Measure-LockRecord([string] $Path, [double] $Limit) {
     $record.Stale = $false
     $record.Age = [long] 0
     if ($record.Class -eq 'foreign' -and (Test-LockFirstTime "foreign $Path")) {
-        Write-LockWarning "$Path is not a lock file and will never be removed; move it away, or check AGENT_LOCK_PATH"
+        [string] $role = if ($Path -ceq $GitCommitLock.Path) { 'lock' } else { 'claim' }
+        [IO.FileInfo] $file = $Path
+        [string] $what = if ($file.Attributes -band [IO.FileAttributes]::ReparsePoint) { 'a symlink' }
+        elseif (-not $file.Exists) { 'a directory' }
+        elseif ($file.Length) { 'a file with other content' } else { 'a FIFO, socket or device' }
+        Write-LockWarning "$Path is not a $role file (it is $what), so it stays; move it away, or check AGENT_LOCK_PATH"
     }
     if ($record.Class -notin 'record', 'empty') { return $record }
     try { [datetime] $mtime = [IO.File]::GetLastWriteTimeUtc($Path) } catch { return $record }
@@ -571,7 +576,7 @@ if ($MyInvocation.InvocationName -eq '.') { return }
 
 if ($args.Count -eq 1 -and $args[0] -in '--help', '-h') { Get-LockUsage; exit 0 }
 if ($args.Count -eq 1 -and $args[0] -eq 'capabilities') { 're-entry'; exit 0 }
-if ($args.Count -gt 1 -and $args[0] -eq 'run') { $GitCommitLock.Text = $args[1..($args.Count - 1)] -join ' ' -replace '^--( |\z)' }
+if ($args.Count -gt 1 -and $args[0] -eq 'run') { $GitCommitLock.Text = $args -join ' ' -replace '^run (--( |\z))?' }
 if (-not $GitCommitLock.Text.Trim()) { [Console]::Error.WriteLine((Get-LockUsage)); exit 96 }
 if (-not (Initialize-Lock $true)) { exit 96 }
 

@@ -126,20 +126,29 @@ _lock_read_patiently() {
 # _lock_listed TOKENS: true if the token last read is one of TOKENS.
 _lock_listed() { [[ $_LOCK_CLASS == record && " $1 " == *" $_LOCK_LINE1 "* ]]; }
 
+# _lock_warn_foreign PATH lock|claim
+_lock_warn_foreign() {
+  local what='a socket or device'
+  [[ ! -f $1 ]] || what='a file with other content'
+  [[ ! -d $1 ]] || what='a directory'
+  [[ ! -p $1 ]] || what='a FIFO'
+  [[ ! -L $1 ]] || what='a symlink'
+  _lock_warn "$1 is not a $2 file (it is $what), so it stays; move it away, or check AGENT_LOCK_PATH"
+}
+
 # _lock_is_stale PATH LIMIT: reads PATH, sets _LOCK_AGE, and warns of what would never go stale.
 _lock_is_stale() {
-  local slot=0 mtime
-  [[ $1 == "$_LOCK_PATH" ]] || slot=1
+  local slot=0 role=lock mtime
+  [[ $1 == "$_LOCK_PATH" ]] || slot=1 role=claim
   _lock_read "$1"
-  [[ $_LOCK_CLASS == foreign ]] && _lock_first_time "foreign$slot" &&
-    _lock_warn "$1 is not a lock file and will never be removed; move it away, or check AGENT_LOCK_PATH"
+  [[ $_LOCK_CLASS == foreign ]] && _lock_first_time "foreign-$role" && _lock_warn_foreign "$1" "$role"
   [[ $_LOCK_CLASS == record || $_LOCK_CLASS == empty ]] || return 1
   { mtime=$(exec stat -c %Y "$1") || mtime=$(exec stat -f %m "$1"); } 2>/dev/null || return 1 # GNU, then BSD.
   ((mtime > 946684800)) || return 1 # STALE-3
   _lock_clock %s
   if ((mtime > _LOCK_NOW + 1)) && [[ ${_LOCK_SIGHTED[slot]-} != "$mtime $_LOCK_LINE1" ]]; then
     _LOCK_SIGHTED[slot]="$mtime $_LOCK_LINE1" _LOCK_SIGHTED_AT[slot]=$((_LOCK_NOW + 1))
-    _lock_first_time "future$slot" && _lock_say "the mtime of $1 is in the future; counting its age from now"
+    _lock_first_time "future-$role" && _lock_say "the mtime of $1 is in the future; counting its age from now"
   fi
   [[ ${_LOCK_SIGHTED[slot]-} != "$mtime $_LOCK_LINE1" ]] || mtime=${_LOCK_SIGHTED_AT[slot]}
   (((_LOCK_AGE = _LOCK_NOW - mtime) >= $2))
@@ -240,7 +249,7 @@ _lock_steal() {
 _lock_pause() {
   local left=$1 slice=20 seconds
   while ((left > 0)) && [[ -z $_LOCK_SIGNAL && (-e $_LOCK_PATH || -L $_LOCK_PATH) ]]; do
-    printf -v seconds 0.%03d $((slice < left ? slice : left))
+    printf -v seconds 0.%03d "$((slice < left ? slice : left))"
     sleep "$seconds"
     left=$((left - slice)) slice=$((slice < 125 ? slice * 2 : 250))
   done
@@ -253,7 +262,7 @@ _lock_take() {
   _lock_clock %s
   local left deadline=$((_LOCK_NOW + _LOCK_MAX_WAIT))
   while :; do
-    [[ -z $_LOCK_SIGNAL ]] || return $((128 + _LOCK_SIGNAL))
+    [[ -z $_LOCK_SIGNAL ]] || return "$((128 + _LOCK_SIGNAL))"
     _lock_create "$_LOCK_PATH" && _lock_read_back && break
     (($? != 96)) || return 96
     _lock_first_time waiting && _lock_log "WAITING for lock ($_LOCK_OWNER)"
@@ -267,7 +276,7 @@ _lock_take() {
       _lock_say "timed out after ${_LOCK_MAX_WAIT}s waiting for $_LOCK_PATH (${_LOCK_LINE2:-$_LOCK_CLASS})"
       return 97
     fi
-    _lock_pause $((left < _LOCK_POLL_MS ? left : _LOCK_POLL_MS))
+    _lock_pause "$((left < _LOCK_POLL_MS ? left : _LOCK_POLL_MS))"
   done
   _lock_log "ACQUIRED ($_LOCK_OWNER tok=$_LOCK_TOKEN)"
 }
@@ -295,7 +304,7 @@ _lock_give_back() {
 }
 
 # _lock_verdict COMMAND_CODE RELEASE_CODE: returns what run exits with.
-_lock_verdict() { return $(($2 == 98 ? 98 : $2 == 2 && $1 == 0 ? 1 : $1)); }
+_lock_verdict() { return "$(($2 == 98 ? 98 : $2 == 2 && $1 == 0 ? 1 : $1))"; }
 
 # Tells child processes of the hold (REENTRY-1).
 _lock_export() {
@@ -319,7 +328,7 @@ _lock_swap_trap() {
 # Restores the caller's traps, except those it has replaced since, and raises a signal that was put off.
 _lock_disarm() {
   local number
-  for number in 0 1 2 15; do _lock_swap_trap $number '_lock_on_*' "${_LOCK_CALLER_TRAPS[number]}"; done
+  for number in 0 1 2 15; do _lock_swap_trap "$number" '_lock_on_*' "${_LOCK_CALLER_TRAPS[number]}"; done
   [[ -z $_LOCK_SIGNAL ]] || kill "-$_LOCK_SIGNAL" "$_LOCK_PID"
 }
 
@@ -333,15 +342,16 @@ lock_acquire() {
   _lock_configure sourced || return 96
   _LOCK_BUSY=1 _LOCK_CALLER_SETTINGS=("${AGENT_LOCK_HELD-}" "${AGENT_LOCK_PATH-}" "${AGENT_LOCK_LOG-}")
   # shellcheck disable=SC2016 # The caller's own EXIT trap runs last, and sees the shell's exit code in $?.
-  _lock_swap_trap 0 '*' '_lock_on_exit $? && :; eval "${_LOCK_CALLER_TRAPS[0]#-}"' && _LOCK_CALLER_TRAPS=("$_LOCK_TRAP")
+  _lock_swap_trap 0 '*' '_lock_on_exit "$?" && :; eval "${_LOCK_CALLER_TRAPS[0]#-}"'
+  _LOCK_CALLER_TRAPS=("$_LOCK_TRAP")
   for number in 1 2 15; do # A signal that the caller ignores stays ignored.
-    _lock_swap_trap $number '?*' "_lock_on_signal $number" && _LOCK_CALLER_TRAPS[number]=$_LOCK_TRAP
+    _lock_swap_trap "$number" '?*' "_lock_on_signal $number" && _LOCK_CALLER_TRAPS[number]=$_LOCK_TRAP
   done
   _lock_take || { code=$? && _lock_disarm; return "$code"; }
   _lock_export
   _LOCK_BUSY=''
   [[ -z $_LOCK_SIGNAL ]] || lock_release || :
-  [[ $_LOCK_TOKEN ]] || return $((128 + _LOCK_SIGNAL))
+  [[ $_LOCK_TOKEN ]] || return "$((128 + _LOCK_SIGNAL))"
 }
 
 lock_release() {
@@ -362,7 +372,7 @@ lock_run() {
   local _lock_code=0 _lock_released=0
   [[ ${1-} != -- ]] || shift
   (($#)) || { _lock_say "lock_run: no command" && return 96; }
-  lock_acquire || return $?
+  lock_acquire || return "$?"
   "$@" || _lock_code=$?
   lock_release || _lock_released=$?
   _lock_verdict "$_lock_code" "$_lock_released"
@@ -436,8 +446,10 @@ _lock_await() {
 _lock_run_command() {
   _LOCK_TOKEN='' _LOCK_CHILD='' _LOCK_WITNESS=''
   _lock_configure run || return 96
-  trap '_lock_forward 1' HUP && trap '_lock_forward 2' INT && trap '_lock_forward 15' TERM
-  trap '[[ -z $_LOCK_CHILD ]] || { _lock_forward 15; _lock_await; }; _lock_give_back' EXIT # Any other fatal signal.
+  trap '_lock_forward 1' HUP
+  trap '_lock_forward 2' INT
+  trap '_lock_forward 15' TERM USR1 USR2 ALRM
+  trap : PIPE # A closed stderr must not cost the release.
   _lock_take
   _LOCK_CODE=$((_LOCK_SIGNAL ? 128 + _LOCK_SIGNAL : $?))
   if ((_LOCK_CODE == 0)); then
@@ -452,7 +464,7 @@ _lock_run_command() {
   _lock_give_back
   _lock_verdict "$_LOCK_CODE" $?
   _LOCK_CODE=$?
-  trap - EXIT HUP INT TERM
+  trap - HUP INT TERM
   # A calling shell stops its loop or script only if we die of the signal.
   ((_LOCK_SIGNAL && _LOCK_CODE == 128 + _LOCK_SIGNAL)) && kill "-$_LOCK_SIGNAL" $$
   return "$_LOCK_CODE"
