@@ -1,0 +1,50 @@
+PREFIX ?= $(HOME)/.local
+# More implementations, for `make conformance` and `make bench`.
+IMPLS ?=
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+PROGRAMS := gcl git-commit-lock gcl-conformance
+BASH_PORT := ref/ports/git-commit-lock.sh
+# ./... leaves out every folder named testdata.
+PACKAGES := ./... ./testdata
+SYSTEMS := linux darwin windows
+TOOLS := scripts/install-tools.sh
+
+.PHONY: build install demo test lint conformance bench clean
+
+# Without cgo the programs are static, and start faster.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ $(PROGRAMS:%=./cmd/%)
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(PROGRAMS:%=bin/%) '$(DESTDIR)$(PREFIX)/bin'
+
+demo: PROGRAMS := gcl
+demo: build
+	@scripts/demo.sh bin/gcl
+
+test:
+	$(TOOLS) pwsh pre-commit lint-staged lefthook chromium ps flock unshare
+	go test -race ./ref/...
+	go test $$(go list $(PACKAGES) | grep -v /ref/)
+
+lint:
+	$(TOOLS) golangci-lint actionlint shellcheck
+	go mod tidy -diff
+	for system in $(SYSTEMS); do GOOS=$$system go vet $(PACKAGES) && GOOS=$$system golangci-lint run $(PACKAGES) || exit; done
+	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+	actionlint
+
+conformance:
+	$(TOOLS) pwsh
+	.github/actions/certify/conformance.sh $(IMPLS)
+
+bench: PROGRAMS := gcl
+bench: build
+	$(TOOLS) flock
+	go run ./conformance/bench $(BENCHFLAGS) bin/gcl $(BASH_PORT) $(IMPLS)
+
+clean:
+	rm -rf bin reports .tools

@@ -1,0 +1,75 @@
+#!/bin/sh
+# Usage: install-tools.sh TOOL...
+#
+# Makes each tool available to the Makefile, which puts .tools/bin first on PATH. A tool that is on PATH already is left
+# alone, except for the Go linters, whose findings depend on their version. If a tool cannot be installed, this says what
+# to install and fails.
+set -eu
+
+tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+PATH=$tools/bin:$PATH
+mkdir -p "$tools/bin"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+missing() {
+	echo "install-tools: $1 is missing. Install $2, then try again." >&2
+	exit 1
+}
+
+from_go() { # TOOL PACKAGE@VERSION
+	if [ "$(cat "$tools/$1.version" 2>/dev/null)" != "$2" ]; then
+		echo "install-tools: building $2"
+		GOBIN=$tools/bin go install "$2"
+		echo "$2" >"$tools/$1.version"
+	fi
+}
+
+from_conda() { # TOOL PACKAGE
+	for manager in micromamba mamba conda; do
+		if has "$manager"; then
+			echo "install-tools: installing $2 from conda-forge"
+			"$manager" create --quiet --yes --prefix "$tools/conda/$1" --override-channels --channel conda-forge "$2"
+			# Not a link, because pwsh looks for its files beside the path that it was started by.
+			# shellcheck disable=SC2016 # For the launcher to expand.
+			printf '#!/bin/sh\nexec "${0%%/*}/../conda/%s/bin/%s" "$@"\n' "$1" "$1" >"$tools/bin/$1"
+			chmod +x "$tools/bin/$1"
+			return
+		fi
+	done
+	missing "$1" "$1, or micromamba so that it can be taken from conda-forge"
+}
+
+from_npm() { # TOOL PACKAGE@VERSION
+	has npm || missing "$1" "Node.js 20.17 or later, with npm"
+	echo "install-tools: installing $2 from npm"
+	npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$tools/npm" "$2"
+	ln -sf "$tools/npm/node_modules/.bin/$1" "$tools/bin/$1"
+}
+
+from_debian() { # TOOL PACKAGE
+	if [ "$(id -u)" != 0 ] || ! has apt-get; then
+		missing "$1" "your system's $2 package (on Debian: sudo apt-get install $2)"
+	fi
+	echo "install-tools: installing $2 from Debian"
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$2" >/dev/null
+}
+
+for tool; do
+	case $tool in
+	golangci-lint) from_go "$tool" github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 ;;
+	actionlint) from_go "$tool" github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ;;
+	*) has "$tool" || case $tool in
+		shellcheck) from_conda "$tool" shellcheck=0.11.0 ;;
+		pwsh) from_conda "$tool" powershell ;;
+		pre-commit) from_conda "$tool" pre-commit=4.7.0 ;;
+		lint-staged) from_npm "$tool" lint-staged@16.4.0 ;;
+		lefthook) from_npm "$tool" lefthook@2.3.3 ;;
+		chromium) from_debian "$tool" chromium ;;
+		ps) from_debian "$tool" procps ;;
+		flock | unshare) from_debian "$tool" util-linux ;;
+		*) missing "$tool" it ;;
+		esac ;;
+	esac
+done
