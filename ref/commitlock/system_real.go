@@ -9,12 +9,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 	"github.com/gcl-lock/gcl/ref/internal/proc"
@@ -125,35 +122,7 @@ func editOwn(path, token string, edit func(*os.File) error) error {
 }
 
 func (realSystem) Watch(path string, wake chan<- struct{}) (func(), error) {
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, err
-	}
-	// Linux takes milliseconds to close a watcher, which the next holder should not have to wait for.
-	stop := func() { go watcher.Close() }
-	dir, name := filepath.Split(path)
-	if dir, err = filepath.EvalSymlinks(dir); err == nil {
-		err = watcher.Add(dir)
-	}
-	if err != nil {
-		stop()
-		return nil, err
-	}
-	go func() {
-		for open := true; open; {
-			var event fsnotify.Event
-			select {
-			case event, open = <-watcher.Events:
-				if strings.EqualFold(filepath.Base(event.Name), name) {
-					nudge(wake)
-				}
-			case _, open = <-watcher.Errors:
-				// Events were dropped, and one of them may have been ours.
-				nudge(wake)
-			}
-		}
-	}()
-	return stop, nil
+	return osfile.Watch(path, wake)
 }
 
 func (realSystem) ShareFlock(path string) (unlock func(), refused bool) {
@@ -171,8 +140,20 @@ func (realSystem) Survivors(token string) bool {
 	return proc.NewTree(0, markOf(token)).Alive(proc.Everything)
 }
 
-func (realSystem) StopSurvivors(ctx context.Context, token string) {
-	proc.NewTree(0, markOf(token)).Stop(ctx, proc.Everything)
+func (realSystem) StopSurvivors(ctx context.Context, token string, meanwhile func()) {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		proc.NewTree(0, markOf(token)).Stop(ctx, proc.Everything)
+	}()
+	for {
+		select {
+		case <-stopped:
+			return
+		case <-time.After(turnRecheck):
+			meanwhile()
+		}
+	}
 }
 
 func markOf(token string) proc.Mark { return proc.Mark{Variable: heldVariable, Word: token} }
