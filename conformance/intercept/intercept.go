@@ -21,10 +21,13 @@ const (
 	Touch  Op = "touch"
 	Rename Op = "rename" // of the file, to another name
 	Remove Op = "remove"
+	// Probe is a rename that may not replace and whose target exists. GNU mv starts with one, so a pause before a
+	// rename stops here too, before mv has looked at the target.
+	Probe Op = "probe"
 )
 
 // Ops lists them all.
-var Ops = []Op{Create, Write, Read, Stat, Touch, Rename, Remove}
+var Ops = []Op{Create, Write, Read, Stat, Touch, Rename, Remove, Probe}
 
 // Call is an operation on a watched file, made or attempted.
 type Call struct {
@@ -113,7 +116,11 @@ func (g *Gate) Submit(call Call, answer func(syscall.Errno)) {
 
 func (g *Gate) decide(call Call, answer func(syscall.Errno)) {
 	hold := g.shut
-	if !g.shut && g.pauseAt != nil && *g.pauseAt == call {
+	point := call
+	if call.Op == Probe && !g.pauseAfter {
+		point.Op = Rename
+	}
+	if !g.shut && g.pauseAt != nil && *g.pauseAt == point {
 		g.pauseAt, g.shut, hold = nil, true, !g.pauseAfter
 	}
 	if hold {

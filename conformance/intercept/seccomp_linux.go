@@ -48,13 +48,12 @@ var signatures = map[int32]signature{
 	unix.SYS_UNLINKAT:   {Remove, true},
 }
 
-// Attach sends the calls of the current thread, and of every process started from it, through the gate. The goroutine
-// must be locked to its thread, and must end without unlocking it.
-func (g *Gate) Attach() error {
+// attach sends the calls of the current thread, and of every process started from it, to handle.
+func attach(fills bool, handle func(Request)) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("seccomp is not available: %w", err)
 	}
-	program := filter()
+	program := filter(fills)
 	// Without the second flag (Linux 5.19), a signal would restart a paused call.
 	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
 		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
@@ -62,14 +61,17 @@ func (g *Gate) Attach() error {
 	if errno != 0 {
 		return fmt.Errorf("seccomp notification (Linux 5.19) is not available: %w", errno)
 	}
-	go g.serve(int(listener))
+	go serve(int(listener), handle)
 	return nil
 }
 
-func filter() []unix.SockFilter {
+func filter(fills bool) []unix.SockFilter {
 	const (
 		load, jumpIfEqual, verdict = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
 		numberOffset, archOffset   = 0, 4
+		jumpIfAbove, lengthOffset  = unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, 32
+		// Go's runtime wakes its poller with a write of 8 bytes, from a state in which it cannot wait for our answer.
+		wakeUpLength = 8
 	)
 	program := []unix.SockFilter{
 		{Code: load, K: archOffset},
@@ -82,11 +84,19 @@ func filter() []unix.SockFilter {
 			unix.SockFilter{Code: jumpIfEqual, K: uint32(number), Jf: 1},
 			unix.SockFilter{Code: verdict, K: unix.SECCOMP_RET_USER_NOTIF})
 	}
+	if fills {
+		program = append(program,
+			unix.SockFilter{Code: jumpIfEqual, K: unix.SYS_WRITE, Jt: 1},
+			unix.SockFilter{Code: jumpIfEqual, K: unix.SYS_PWRITE64, Jf: 3},
+			unix.SockFilter{Code: load, K: lengthOffset},
+			unix.SockFilter{Code: jumpIfAbove, K: wakeUpLength, Jf: 1},
+			unix.SockFilter{Code: verdict, K: unix.SECCOMP_RET_USER_NOTIF})
+	}
 	return append(program, unix.SockFilter{Code: verdict, K: unix.SECCOMP_RET_ALLOW})
 }
 
 // serve answers until the last process under the filter has gone.
-func (g *Gate) serve(listener int) {
+func serve(listener int, handle func(Request)) {
 	file := os.NewFile(uintptr(listener), "seccomp") // Late answers go through it, and fail once it is closed.
 	defer file.Close()
 	for {
@@ -100,7 +110,7 @@ func (g *Gate) serve(listener int) {
 		if ioctl(file, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) != nil {
 			continue // The caller was killed or interrupted.
 		}
-		g.Submit(n.call(), func(errno syscall.Errno) {
+		handle(Request{Call: n.call(), Pid: int(n.pid), Answer: func(errno syscall.Errno) {
 			r := response{id: n.id, errno: -int32(errno)}
 			if errno == 0 {
 				r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -109,7 +119,7 @@ func (g *Gate) serve(listener int) {
 			for errors.Is(ioctl(file, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)), unix.EINTR) {
 				continue
 			}
-		})
+		}})
 	}
 }
 
@@ -122,6 +132,9 @@ func ioctl(file *os.File, request uintptr, argument unsafe.Pointer) error {
 
 func (n *notification) call() Call {
 	s, p := signatures[n.number], n.parameters
+	if n.number == unix.SYS_WRITE || n.number == unix.SYS_PWRITE64 {
+		return Call{Op: Fill, Path: n.resolve(int32(p[0]), "")}
+	}
 	dir, address, flags := int32(unix.AT_FDCWD), p[0], p[1]
 	if s.takesDir {
 		dir, address, flags = int32(p[0]), p[1], p[2]
@@ -133,9 +146,8 @@ func (n *notification) call() Call {
 	case n.number == unix.SYS_UNLINKAT && flags&unix.AT_REMOVEDIR != 0:
 		return Call{} // Go follows every failed unlink with this.
 	case n.number == unix.SYS_RENAMEAT2 && p[4]&unix.RENAME_NOREPLACE != 0:
-		// GNU mv tries this first, which over an existing target is only a look.
 		if _, err := os.Lstat(n.resolve(int32(p[2]), n.text(p[3]))); err == nil {
-			s.op = Stat
+			s.op = Probe
 		}
 	case s.op == Read:
 		s.op = opOfOpen(flags)

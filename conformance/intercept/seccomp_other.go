@@ -4,7 +4,6 @@ package intercept
 
 import "errors"
 
-// Attach fails on this system.
-func (g *Gate) Attach() error {
+func attach(bool, func(Request)) error {
 	return errors.New("system calls can be intercepted only on Linux, on amd64 and arm64")
 }

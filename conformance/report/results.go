@@ -75,6 +75,9 @@ type Case struct {
 	Failure  *Failure      `json:"failure,omitempty"`
 	Pair     *Pair         `json:"pair,omitempty"`
 	Timeline *Timeline     `json:"timeline,omitempty"`
+	Story    *Story        `json:"story,omitempty"`
+	// Schedules is how many steered schedules the case played.
+	Schedules int `json:"schedules,omitempty"`
 }
 
 // Failure says what went wrong. Its fields may hold an implementation's raw output; renderers keep that as text.

@@ -56,6 +56,9 @@ func (c Case) cleaned() Case {
 	if c.Timeline != nil {
 		c.Timeline = c.Timeline.cleaned()
 	}
+	if c.Story != nil {
+		c.Story = c.Story.cleaned()
+	}
 	return c
 }
 

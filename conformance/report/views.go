@@ -73,6 +73,9 @@ func (r *Results) verdict() string {
 // circumstances says where and how long the run took place, and with which seed.
 func (r *Results) circumstances() string {
 	text := fmt.Sprintf("%s in %v on %s", count(len(r.Cases), "case"), round(r.Duration), r.Platform)
+	if played := r.schedules(); played > 0 {
+		text += ", " + count(played, "schedule")
+	}
 	if r.Seed != 0 {
 		text += fmt.Sprintf(", seed %d", r.Seed)
 	}
@@ -95,6 +98,9 @@ func (r *Run) details(c Case) []detail {
 		reason = "it passes now, so take it off the known-failing list, which says: " + reason
 	}
 	all = append(all, detail{"reason", reason})
+	if c.Story != nil {
+		all = append(all, detail{storyLabel, c.Story.text()})
+	}
 	if f := c.Failure; f != nil {
 		all = append(all, detail{"expected", f.Expected}, detail{"actual", f.Actual}, detail{"lock dir", f.LockDir},
 			detail{outputLabel, f.Output}, detail{"saved", f.Saved})

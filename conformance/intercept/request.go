@@ -1,0 +1,44 @@
+package intercept
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"syscall"
+)
+
+// Fill is a write of more than eight bytes through a descriptor. Only Start reports it.
+const Fill Op = "fill"
+
+// ErrUnavailable marks the failure of Start on a machine where calls cannot be intercepted.
+var ErrUnavailable = errors.New("system calls cannot be intercepted here")
+
+// Request is a call whose process waits for an answer.
+type Request struct {
+	Call
+	// Pid is the id of the calling thread.
+	Pid int
+	// Answer lets the call through when given zero, and otherwise fails it.
+	Answer func(syscall.Errno)
+}
+
+// Attach sends the calls of the current thread, and of every process started from it, through the gate. The goroutine
+// must be locked to its thread, and must end without unlocking it.
+func (g *Gate) Attach() error {
+	return attach(false, func(r Request) { g.Submit(r.Call, r.Answer) })
+}
+
+// Start starts cmd, and passes handle the calls that it and its children make on any file, one at a time.
+func Start(cmd *exec.Cmd, handle func(Request)) error {
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // Never unlocked, so that the filtered thread ends with this goroutine.
+		if err := attach(true, handle); err != nil {
+			started <- fmt.Errorf("%w: %w", ErrUnavailable, err)
+			return
+		}
+		started <- cmd.Start()
+	}()
+	return <-started
+}
