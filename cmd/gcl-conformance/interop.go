@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcl-lock/gcl/conformance/adapter"
 	"github.com/gcl-lock/gcl/conformance/interop"
 	"github.com/gcl-lock/gcl/conformance/knownfailing"
 	"github.com/gcl-lock/gcl/conformance/report"
@@ -74,27 +72,18 @@ func (o *interopOptions) run(cmd *cobra.Command, implPaths []string) error {
 	if err != nil {
 		return err
 	}
-	impls, problems, err := o.resolve(cmd.Context(), implPaths)
+	impls, problems, err := resolveAll(cmd.Context(), implPaths, o.Timeout)
 	if err != nil {
 		return err
 	}
-	cases := interop.Cases(impls)
-	s.Cases = nil // The suite's way of selecting cases and of describing a run serves for these too.
-	for _, c := range cases {
-		s.Cases = append(s.Cases, suite.Case{Name: c.Name, Requirements: c.Requirements})
-	}
-	selected, err := s.Select(o.patterns)
-	if err != nil {
-		return err
-	}
-	cases = slices.DeleteFunc(cases, func(c interop.Case) bool {
-		return !slices.ContainsFunc(selected, func(wanted suite.Case) bool { return wanted.Name == c.Name })
+	cases, err := selectCases(s, interop.Cases(impls), o.patterns, func(c interop.Case) suite.Case {
+		return suite.Case{Name: c.Name, Requirements: c.Requirements}
 	})
-	heading := s.Describe(impls[0], false)
-	heading.Command, heading.Seed = cmd.Name(), o.Seed
-	for _, impl := range impls[1:] {
-		heading.Implementations = append(heading.Implementations, s.Describe(impl, false).Implementations...)
+	if err != nil {
+		return err
 	}
+	heading := describeAll(cmd, s, impls)
+	heading.Seed = o.Seed
 	return o.judge(cmd, heading, len(cases), o.verbose, known, func(record func(report.Case)) []error {
 		interrupt := interop.Run(cmd.Context(), cases, o.Options, func(c report.Case) {
 			c.Rerun = o.rerunCommand(c, implPaths)
@@ -129,20 +118,6 @@ func (f *sharedFlags) judge(cmd *cobra.Command, heading report.Run, total int, v
 		return errFailed
 	}
 	return err
-}
-
-// resolve returns the implementations, and a problem for each that did not say what it claims.
-func (o *interopOptions) resolve(ctx context.Context, paths []string) (impls []*adapter.Impl, problems []error, err error) {
-	for _, path := range paths {
-		ctx, cancel := context.WithTimeout(ctx, o.Timeout)
-		impl, err := adapter.Resolve(ctx, path)
-		cancel()
-		if err != nil && !errors.Is(err, adapter.ErrUnresponsive) {
-			return nil, nil, err
-		}
-		impls, problems = append(impls, impl), append(problems, err)
-	}
-	return impls, problems, nil
 }
 
 // rerunCommand names every implementation, since a case's name can depend on them all.

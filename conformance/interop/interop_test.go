@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -74,20 +75,20 @@ func TestBrokenLocksAreCaught(t *testing.T) {
 	for _, c := range []struct{ fault, name, cites, says string }{
 		{"no-lock", "blocks/sound/X", "ACQ-3", "it ran its command"},
 		{"no-lock", "blocks/X/sound", "PATH-1", "absent"},
-		{"no-lock", "hammer", "", ""},
+		{"no-lock", "hammer", "", "absent|ran its command while"},
 		{"other-path", "blocks/sound/X", "ACQ-3", "it ran its command"},
 		{"other-path", "steals/X/sound", "PATH-1", "absent"},
-		{"other-path", "hammer", "", ""},
+		{"other-path", "hammer", "", "absent|ran its command while"},
 		{"barges", "hammer", "ACQ-3", "ran its command while"},
 		{"barges", "steals/sound/X", "STEAL-1", "left the old one"},
 		{"steals-early", "blocks/sound/X", "STALE-1", "it ran its command"},
-		{"steals-at-once", "hammer", "", ""},
+		{"steals-at-once", "hammer", "", "ran its command|exited 98"},
 		{"silent-loss", "steals/X/sound", "CLI-8", "exited 0"},
 		{"silent-loss", "hammer", "CLI-8", "exited 0"},
 		{"deletes-thief", "steals/X/sound", "REL-2", "absent"},
 		{"other-claim", "respects-claim/sound/X", "PATH-3", "it ran its command"},
 		{"other-claim", "clears-claim/sound/X", "STEAL-3", "the claim is"},
-		{"undoes-commit", "hammer", "CLI-1", "is ["},
+		{"undoes-commit", "hammer", "CLI-1", `commit \d+ is`},
 		{"never-releases", "alone/X", "REL-1", "tok."},
 		{"floods", "alone/X", "CLI-3", "flooded"},
 		{"never-steals", "steals/sound/X", "", "nothing had happened"},
@@ -102,7 +103,7 @@ func TestBrokenLocksAreCaught(t *testing.T) {
 				options.Timeout = 1500 * time.Millisecond
 			}
 			got := play(t, options, []*adapter.Impl{newToy("sound"), newToy(c.fault)}, name)[name]
-			if got.Outcome != report.Failed || c.cites != "" && !slices.Contains(got.Requirements, c.cites) || !strings.Contains(got.Failure.Actual, c.says) {
+			if got.Outcome != report.Failed || c.cites != "" && !slices.Contains(got.Requirements, c.cites) || !regexp.MustCompile(c.says).MatchString(got.Failure.Actual) {
 				t.Fatalf("%s %v: %+v", got.Outcome, got.Requirements, got.Failure)
 			}
 		})
@@ -179,7 +180,7 @@ func TestNamesakesAreToldApart(t *testing.T) {
 		{Name: "lock.sh", Program: "/ours/lock.sh"}, {Name: "Lock.sh", Program: "/theirs/Lock.sh"},
 		{Name: "lock.sh", Program: "/ours/lock.sh"}, {Name: "my port/*#1"},
 	}
-	distinguish(impls)
+	Distinguish(impls)
 	for i, want := range []string{"ours:lock.sh", "theirs:Lock.sh", "ours:lock.sh~2", "my_port___1"} {
 		if impls[i].Name != want {
 			t.Errorf("got %q, want %q", impls[i].Name, want)

@@ -12,9 +12,9 @@ import (
 // unnameable matches what has a meaning in a case's name, a glob or a known-failing list.
 var unnameable = regexp.MustCompile(`[/\\*?\[\]#\s\pC]`)
 
-// distinguish gives each implementation a name that no other has in any letter case. Ports tend to have one file name,
+// Distinguish gives each implementation a name that no other has in any letter case. Ports tend to have one file name,
 // so namesakes get that of their directory in front, and then a number if need be.
-func distinguish(impls []*adapter.Impl) {
+func Distinguish(impls []*adapter.Impl) {
 	namesakes := map[string]int{}
 	for _, impl := range impls {
 		namesakes[strings.ToLower(impl.Name)]++

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gcl-lock/gcl/conformance/interop"
+	"github.com/gcl-lock/gcl/conformance/knownfailing"
+	"github.com/gcl-lock/gcl/conformance/race"
+	"github.com/gcl-lock/gcl/conformance/report"
+	"github.com/gcl-lock/gcl/conformance/suite"
+)
+
+func init() { subcommands = append(subcommands, newRaceCommand) }
+
+type raceOptions struct {
+	*sharedFlags
+	race.Options
+	patterns []string
+	verbose  bool
+}
+
+func newRaceCommand() *cobra.Command {
+	var options raceOptions
+	cmd := &cobra.Command{
+		Use:   "race IMPL [IMPL...]",
+		Short: "Pause an implementation at each of its system calls, and let rivals, crashes and errors in",
+		Long: `Pause an implementation at each of its system calls on the lock and claim, and let a rival act, kill it, or
+fail the call. It needs Linux 5.19 or later, but not root.
+
+With one IMPL the rivals are the same implementation, and the cases are ROLE/ACT. With several, every mixed pair is
+played, as ROLE/ACT/PAUSED/RIVAL. The races that the core protocol leaves open are reported as window/NAME.`,
+		Example: `  gcl-conformance race --html race.html ./gcl
+  gcl-conformance race --case stealer/create --point rename-claim-1 ./git-commit-lock.sh`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: options.run,
+	}
+	options.sharedFlags = addSharedFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&options.patterns, "case", nil, "run only the cases with this name, role, act or requirement id, a `glob`; may be repeated")
+	flags.StringVar(&options.Point, "point", "", "pause only at the point with this `name`")
+	flags.Var(&options.Points, "points", "pause at all calls, at steps (a run of stats counts once) or at changes (default steps; changes with PowerShell)")
+	flags.BoolVarP(&options.verbose, "verbose", "v", false, "print a line for every case")
+	flags.IntVar(&options.Jobs, "jobs", 0, "schedules to run at once (default 24 per core; 3 with PowerShell)")
+	flags.DurationVar(&options.Timeout, "timeout", time.Minute, "fail a process that makes no call for so long")
+	return cmd
+}
+
+func (o *raceOptions) run(cmd *cobra.Command, implPaths []string) error {
+	s, err := suite.Load(o.profile)
+	switch {
+	case err != nil:
+		return err
+	case o.profile != race.Profile:
+		return fmt.Errorf("race has cases for the profile %s only", race.Profile)
+	case o.Jobs < 0 || o.Timeout <= 0:
+		return errors.New("--jobs cannot be negative, and --timeout must be above zero")
+	}
+	known, err := knownfailing.Load(o.knownFailing...)
+	if err != nil {
+		return err
+	}
+	impls, problems, err := resolveAll(cmd.Context(), implPaths, o.Timeout)
+	if err != nil {
+		return err
+	}
+	interop.Distinguish(impls)
+	cases, err := selectCases(s, race.Cases(impls), o.patterns, func(c race.Case) suite.Case {
+		return suite.Case{Name: c.Name, Requirements: c.Requirements}
+	})
+	if err != nil {
+		return err
+	}
+	total := len(cases)
+	if o.AllCases = total == len(s.Cases) && o.Point == ""; o.AllCases {
+		total += len(race.WindowNames())
+	}
+	o.Replay = func(name, point string) string {
+		words := []string{os.Args[0], cmd.Name(), "--case", name}
+		if point != "" {
+			words = append(words, "--point", point)
+		}
+		return commandLine(slices.Concat(words, []string{"--"}, implPaths))
+	}
+	return o.judge(cmd, describeAll(cmd, s, impls), total, o.verbose, known, func(record func(report.Case)) []error {
+		return append(problems, known.Check(append(s.Names(), race.WindowNames()...)), race.Run(cmd.Context(), cases, o.Options, record))
+	})
+}

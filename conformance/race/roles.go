@@ -1,0 +1,78 @@
+package race
+
+import "github.com/gcl-lock/gcl/conformance/intercept"
+
+// A role is a situation that takes the subject down one path of the protocol.
+type role struct {
+	name, requirements string
+	// play sets the scene, and drives the subject through the calls that are its points.
+	play func(*stage)
+}
+
+var roles = []role{
+	{"holder", "ACQ-1 ACQ-2 REL-1", func(s *stage) {
+		s.releaseAll()
+		s.watch(nil)
+		s.release(s.subject)
+	}},
+	{"overdue", "REL-1 REL-2 REL-5 CLI-8", func(s *stage) {
+		s.releaseAll()
+		s.subject = s.start(s.impl)
+		s.drive(s.subject, nil)
+		s.age(&s.lock)
+		s.watching = true
+		s.release(s.subject)
+	}},
+	{"waiter", "ACQ-3 ACQ-4", func(s *stage) {
+		if s.occupy(); s.lateRenamer != nil {
+			s.renewLock()
+		}
+		s.watch(nil)
+		s.releaseAll()
+		s.drive(s.subject, nil)
+	}},
+	{"stealer", "STEAL-1 STEAL-2 STEAL-6 STEAL-7 STEAL-8 STEAL-10", func(s *stage) {
+		s.occupy()
+		s.age(&s.lock, &s.claim)
+		s.watch(nil)
+	}},
+	{"clearer", "STEAL-3 STEAL-4", func(s *stage) {
+		s.occupy()
+		s.ensureStaleClaim()
+		s.watch(s.onceClaimed)
+	}},
+	{"aborter", "STEAL-6 STEAL-11", func(s *stage) {
+		s.occupy()
+		s.age(&s.lock, &s.claim)
+		s.subject = s.start(s.impl)
+		s.drive(s.subject, s.onceClaimed)
+		s.renewLock()
+		s.watching = true
+		s.drive(s.subject, func(call) bool { return s.claim.file == nil })
+	}},
+}
+
+// watch starts the subject, and drives it with its calls counting as points.
+func (s *stage) watch(stop stopper) {
+	s.subject, s.watching = s.start(s.impl), true
+	s.drive(s.subject, stop)
+}
+
+// occupy has a rival hold the lock, unless one does.
+func (s *stage) occupy() {
+	if s.lock.file == nil {
+		s.arrive(nil)
+	}
+}
+
+// ensureStaleClaim leaves a stale claim, beside a lock that is stale if there is one.
+func (s *stage) ensureStaleClaim() {
+	if s.age(&s.lock, &s.claim); s.claim.file == nil {
+		s.plantStaleClaim()
+	}
+}
+
+// onceClaimed stops the subject when it has created and written a claim.
+func (s *stage) onceClaimed(c call) bool {
+	return s.claim.file.belongsTo(s.subject) && !s.claim.file.empty() && c.Op != intercept.Fill
+}

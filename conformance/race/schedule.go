@@ -1,0 +1,95 @@
+package race
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gcl-lock/gcl/conformance/adapter"
+	"github.com/gcl-lock/gcl/conformance/report"
+)
+
+// recoveryRounds bounds the turns that are given to those who are left at the end. Each needs two at most.
+const recoveryRounds = 20
+
+// scene is all that decides which calls the subject makes before its pause.
+type scene struct {
+	impl, rival *adapter.Impl
+	role        *role
+	late        bool
+}
+
+// schedule is a scene, and an act at one point of it. Without a point the scene plays undisturbed, to find its points.
+type schedule struct {
+	scene
+	act   *act
+	point string
+}
+
+// outcome is what a schedule showed.
+type outcome struct {
+	findings []finding
+	story    report.Story
+	output   string
+	// points are those that the subject came to, and reached says that the schedule's own was one.
+	points  []string
+	reached bool
+	// abandoned is set after a finding that ends the schedule, and err when the runner could not play it.
+	abandoned bool
+	err       error
+}
+
+func (plan schedule) play(ctx context.Context, options Options) outcome {
+	s, err := newStage(ctx, plan, options)
+	if err != nil {
+		return outcome{err: err}
+	}
+	if s.late {
+		s.occupy()
+		s.age(&s.lock)
+		s.lateRenamer = s.claimant()
+	}
+	s.role.play(s)
+	if s.watching, s.atPoint = false, false; s.reached {
+		s.act.play(s)
+	}
+	s.playOut()
+	s.removeForeign()
+	s.drain()
+	if s.reached && s.act.crashes || s.lock.file != nil || s.claim.file != nil {
+		s.start(s.rival)
+		s.drain()
+	}
+	s.close()
+	return s.outcome
+}
+
+// playOut lets everyone go as far as they can while no command ends, so that two holders show as two commands.
+func (s *stage) playOut() {
+	s.drive(s.subject, nil)
+	for _, a := range s.where(func(a *actor) bool { return a != s.subject && a.waiting() && (a.paused || !s.blocked(a)) }) {
+		s.drive(a, nil)
+	}
+	if s.lock.file == nil && len(s.where((*actor).running)) > 0 {
+		s.arrive(nil)
+	}
+}
+
+// drain gives every waiter its turn. What the dead have left goes stale only when nobody can go on without that.
+func (s *stage) drain() {
+	for round := 0; !s.halted(); round++ {
+		s.releaseAll()
+		waiters := s.where((*actor).waiting)
+		if len(waiters) == 0 {
+			return
+		}
+		if round == recoveryRounds {
+			s.stuck(waiters[0])
+		}
+		if i := slices.IndexFunc(waiters, func(a *actor) bool { return !s.blocked(a) }); i >= 0 {
+			if s.drive(waiters[i], nil); !waiters[i].waiting() || s.blocked(waiters[i]) {
+				continue
+			}
+		}
+		s.age(&s.lock, &s.claim)
+	}
+}
