@@ -109,7 +109,7 @@ func TestTheActionFailsOnlyAfterWritingEveryReport(t *testing.T) {
 }
 
 func TestTheActionRefusesToCertifyNothing(t *testing.T) {
-	for input, want := range map[string]string{" \n": "no implementation was given", "typo.sh": "typo.sh", "port.sh=typo.txt": "typo.txt"} {
+	for input, want := range map[string]string{",": "no implementation was given", "typo.sh": "typo.sh", "port.sh=typo.txt": "typo.txt"} {
 		if got := runAction(t, map[string]string{"implementations": input}, "", "port.sh"); got.code != 2 || got.calls != "" || !strings.Contains(got.log, want) {
 			t.Errorf("%q: %+v", input, got)
 		}
