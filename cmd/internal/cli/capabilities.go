@@ -10,11 +10,12 @@ import (
 	"github.com/gcl-lock/gcl/ref/commitlock"
 )
 
-func newCapabilitiesCommand() *cobra.Command {
+func newCapabilitiesCommand(name string) *cobra.Command {
 	return &cobra.Command{
-		Use:   "capabilities",
-		Short: "List the protocol extensions that this program implements here",
-		Args:  cobra.NoArgs,
+		Use:     "capabilities",
+		Short:   "List the protocol extensions that this program implements here",
+		Example: "  " + name + " capabilities | grep -x queue",
+		Args:    cobra.NoArgs,
 		RunE: action(func(context.Context, []string) error {
 			_, err := fmt.Println(strings.Join(append(commitlock.Capabilities(), handOverCapabilities...), "\n"))
 			return err

@@ -56,7 +56,11 @@ Exit codes are the wrapped command's own, or:
 		root.CompletionOptions.DisableDefaultCmd = true
 		return root
 	}
-	root.AddCommand(newCommitCommand(name), newCommitStepCommand(), newCapabilitiesCommand())
+	root.AddCommand(newCommitCommand(name), newCommitStepCommand(), newCapabilitiesCommand(name))
+	root.AddCommand(newAcquireCommand(name), newReleaseCommand(name), newStatusCommand(name), newLogCommand(name),
+		newDoctorCommand(name), newInitCommand(name), newCompletionCommand(name), newVersionCommand(name))
+	root.Version = describeVersion()
+	root.Example = "  " + name + " init\n  " + name + " commit -m 'Fix the parser' -- src/parser.go\n  " + name + " status"
 	return root
 }
 

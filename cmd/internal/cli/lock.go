@@ -45,7 +45,7 @@ func (f *lockFlags) config(ctx context.Context, defaultReason string) (commitloc
 	config.MaxWait = cmp.Or(f.wait, config.MaxWait)
 	config.Lease = cmp.Or(f.lease, config.Lease)
 	config.Reason = cmp.Or(f.reason, defaultReason)
-	config.OnWait = showWait
+	config.OnWait = mentionOwnHold(config.Path, showWait)
 	return config, err
 }
 

@@ -38,7 +38,7 @@ func warn(message string) { say("WARNING: %s", message) }
 
 // showWait says what a waiter is waiting for: once in a log or an agent's transcript, and continually on a terminal.
 func showWait(status commitlock.Status) (again bool) {
-	if !stderrIsLive() {
+	if !understandsEscapes(os.Stderr) {
 		say("waiting, %s", status)
 		return false
 	}
@@ -58,8 +58,8 @@ func eraseWaitLine() {
 	}
 }
 
-// stderrIsLive tells whether stderr understands the escape sequences above. On Windows, only Windows Terminal is sure to.
-func stderrIsLive() bool {
-	return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" &&
+// understandsEscapes tells whether a stream is a terminal that does. On Windows, only Windows Terminal is sure to.
+func understandsEscapes(stream *os.File) bool {
+	return term.IsTerminal(int(stream.Fd())) && os.Getenv("TERM") != "dumb" &&
 		(runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
 }

@@ -1,0 +1,44 @@
+package proc
+
+import (
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+func awaitExit(p Process) {
+	queue, err := unix.Kqueue()
+	if err != nil {
+		return
+	}
+	defer unix.Close(queue)
+	exit := []unix.Kevent_t{{Ident: uint64(p.PID), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT}}
+	if _, err = unix.Kevent(queue, exit, nil, nil); err != nil {
+		return
+	}
+	// The pid may have been reused before it was registered.
+	for err = unix.EINTR; errors.Is(err, unix.EINTR) && p.Lives(); {
+		_, err = unix.Kevent(queue, nil, exit, nil)
+	}
+}
+
+// commandLine leaves out the program's name. The kernel gives a count, the program's path, padding and the arguments.
+func commandLine(pid int) []string {
+	const countSize = 4
+	raw := environment(pid)
+	if len(raw) < countSize {
+		return nil
+	}
+	_, padded, _ := strings.Cut(string(raw[countSize:]), "\x00")
+	words := strings.Split(strings.TrimLeft(padded, "\x00"), "\x00")
+	return words[1:max(min(int(binary.NativeEndian.Uint32(raw)), len(words)), 1)]
+}
+
+// programName adds nothing here, where a script's process has the name of its shell.
+func programName(int) string { return "" }
+
+// stdoutOf returns nil: only libproc tells, which needs cgo.
+func stdoutOf(int) fs.FileInfo { return nil }

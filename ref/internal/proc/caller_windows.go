@@ -1,0 +1,25 @@
+package proc
+
+import (
+	"io/fs"
+
+	"golang.org/x/sys/windows"
+)
+
+func awaitExit(p Process) {
+	handle, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(p.PID))
+	if err != nil {
+		return
+	}
+	defer closeHandle(handle)
+	// The pid may have been reused before it was opened.
+	if p.Lives() {
+		_, _ = windows.WaitForSingleObject(handle, windows.INFINITE)
+	}
+}
+
+// Windows has no documented way to read these of another process.
+
+func commandLine(int) []string { return nil }
+func programName(int) string   { return "" }
+func stdoutOf(int) fs.FileInfo { return nil }
