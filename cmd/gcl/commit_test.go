@@ -54,6 +54,12 @@ func (c *checkout) hook(name, script string) {
 func (c *checkout) reachGate() (pid int) {
 	GinkgoHelper()
 	Eventually(c.read).WithArguments(".git/reached").Should(HaveSuffix("\n"))
+	// A hook manager may give its task a session of its own, which the end of the spec would not reach.
+	DeferCleanup(func() {
+		if fifo, err := os.OpenFile(c.path(".git/gate"), os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+			fifo.Close()
+		}
+	})
 	Expect(fmt.Sscan(c.read(".git/reached"), &pid)).To(Equal(1))
 	return pid
 }

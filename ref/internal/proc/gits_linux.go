@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,13 +12,13 @@ import (
 
 // arguments leaves out the program's name.
 func arguments(pid int) []string {
-	line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	line, _ := os.ReadFile(procFile(pid, "cmdline"))
 	return strings.Split(string(line), "\x00")[1:]
 }
 
 // worksElsewhere relies on git moving to the top of the checkout, unless it was told where the repository is.
 func worksElsewhere(pid int, args []string, checkout Checkout) bool {
-	cwd := "/proc/" + strconv.Itoa(pid) + "/cwd"
+	cwd := procFile(pid, "cwd")
 	dir, err := os.Readlink(cwd)
 	if err != nil || isWithin(dir, checkout.GitDir) || isSameFile(cwd, checkout.Top) || isSameFile(cwd, checkout.GitDir) {
 		return false
@@ -54,8 +53,13 @@ func isSameFile(a, b string) bool {
 	return err == nil && otherErr == nil && os.SameFile(first, second)
 }
 
-// seesBackTo is false in a sandbox whose pid namespace is younger than the moment: whoever acted then was outside it.
+// seesBackTo tells whether a process that acted at the moment would be among those listed. It is false in an agent's
+// sandbox, which shares the checkout with the outside, and in any pid namespace that is younger than the moment. A
+// container that was already running is taken to hold everybody who works there.
 func seesBackTo(all []Process, moment time.Time) bool {
+	if procIsOuter() || slices.ContainsFunc(all, func(p Process) bool { return p.PID == 1 && p.Name == "bwrap" }) {
+		return false
+	}
 	var sinceBoot unix.Timespec
 	if unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) != nil {
 		return false
