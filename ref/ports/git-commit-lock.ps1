@@ -28,7 +28,7 @@ function Read-LockText([string] $Path, [int] $Limit) {
 
 # Returns absent, empty, filled or foreign, without opening the file.
 function Get-LockFileKind([IO.FileInfo] $File) {
-    [int] $attributes = $File.Attributes
+    [int] $attributes = $File.get_Attributes() # The property would swallow an error.
     if ($attributes -eq -1) { return 'absent' }
     if ($attributes -band [int] [IO.FileAttributes] 'Directory, ReparsePoint, Device') { return 'foreign' }
     if ($File.Length -gt 0) { return 'filled' }
@@ -79,7 +79,7 @@ function New-LockRecord([string] $Path) {
         try {
             if ((Get-LockFileKind $Path) -ne 'absent') { return 'taken' }
             $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($Path))
-            $GitCommitLock.Attempt = "tok.$PID.$([guid]::NewGuid().ToString('N'))"
+            $GitCommitLock.Attempt = "tok.ps.$PID.$([guid]::NewGuid().ToString('N'))"
             [byte[]] $bytes = [Text.Encoding]::UTF8.GetBytes("$($GitCommitLock.Attempt)`n$($GitCommitLock.Owner)`n")
             $stream = [IO.FileStream]::new($Path, 'CreateNew', 'Write', [IO.FileShare] 'ReadWrite, Delete', 1)
             try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
@@ -459,7 +459,7 @@ function Get-LockRelay {
     @'
 trap '' HUP INT TERM
 unset AGENT_LOCK_HELD
-mark="AGENT_LOCK_HELD=[^=]*tok[.]$PPID[.]" family=
+mark="AGENT_LOCK_HELD=[^=]*tok[.]ps[.]$PPID[.]" family=
 find_family() {
   family=$(
     if [ -r /proc/$$/stat ]; then
@@ -533,11 +533,12 @@ function Wait-LockRelay {
 
 # Runs the text. Its output passes straight through, so its exit code goes into the state.
 function Invoke-LockText {
+    [hashtable] $GitCommitLockRun = $GitCommitLock # The text may dot-source this file, and so get a state of its own.
     try {
         $null = [scriptblock]::Create($GitCommitLock.Text) # A syntax error must not swallow the line that we add.
         $global:LASTEXITCODE = 0
         do {
-            & $PSCommandPath ([scriptblock]::Create("$($GitCommitLock.Text)`n`$GitCommitLock.Failed = -not `$?"))
+            & $PSCommandPath ([scriptblock]::Create("$($GitCommitLock.Text)`n`$GitCommitLockRun.Failed = -not `$?"))
         } while ($false) # A stray break ends here.
         $GitCommitLock.Code = $global:LASTEXITCODE
     } catch {
@@ -560,7 +561,8 @@ function Complete-LockRun {
 }
 
 # Dot-sourcing the file again must not forget a hold.
-if ($MyInvocation.InvocationName -ne '.' -or -not $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock')) {
+if ($MyInvocation.InvocationName -ne '.' -or -not $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock') -or
+    $GitCommitLock.Text) {
     [hashtable] $GitCommitLock = @{
         Posix = [IO.Path]::DirectorySeparatorChar -eq '/'; File = $PSCommandPath; Token = ''; Leaked = ''; Text = ''; Status = ''
         Code = 130; Failed = $false; Completed = $false; Handlers = $null; Relay = $null
@@ -574,7 +576,7 @@ if ($MyInvocation.InvocationName -ne '.' -or -not $ExecutionContext.SessionState
 }
 if ($MyInvocation.InvocationName -eq '.') { return }
 
-if ($args.Count -eq 1 -and $args[0] -in '--help', '-h') { Get-LockUsage; exit 0 }
+if ($args.Count -eq 1 -and $args[0] -in '--help', '-h', '-?') { Get-LockUsage; exit 0 }
 if ($args.Count -eq 1 -and $args[0] -eq 'capabilities') { 're-entry'; exit 0 }
 if ($args.Count -gt 1 -and $args[0] -eq 'run') { $GitCommitLock.Text = $args -join ' ' -replace '^run (--( |\z))?' }
 if (-not $GitCommitLock.Text.Trim()) { [Console]::Error.WriteLine((Get-LockUsage)); exit 96 }

@@ -465,6 +465,8 @@ _lock_run_command() {
   _lock_verdict "$_LOCK_CODE" $?
   _LOCK_CODE=$?
   trap - HUP INT TERM
+  # A command may take INT as a key press and go on, but after HUP or TERM no caller should see success.
+  ((_LOCK_SIGNAL && _LOCK_SIGNAL != 2 && _LOCK_CODE == 0)) && _LOCK_CODE=$((128 + _LOCK_SIGNAL))
   # A calling shell stops its loop or script only if we die of the signal.
   ((_LOCK_SIGNAL && _LOCK_CODE == 128 + _LOCK_SIGNAL)) && kill "-$_LOCK_SIGNAL" $$
   return "$_LOCK_CODE"
