@@ -65,39 +65,23 @@ func (o *runOptions) run(cmd *cobra.Command, implPath string, patterns []string)
 	if err != nil {
 		return err
 	}
-	probeCtx, cancel := context.WithTimeout(cmd.Context(), cmp.Or(o.limits.Patience, time.Hour))
+	probeCtx, cancel := context.WithTimeout(cmd.Context(), cmp.Or(o.limits.Timeout, time.Hour))
 	defer cancel()
 	impl, probeErr := adapter.Resolve(probeCtx, implPath)
 	if probeErr != nil && !errors.Is(probeErr, adapter.ErrUnresponsive) {
 		return probeErr
 	}
-	recorder, err := report.Start(s.Describe(impl, o.strict), len(cases), report.Outputs{
-		Console: cmd.OutOrStdout(), Verbose: o.verbose, JUnit: o.junit, JSON: o.json, HTML: o.html, Markdown: o.markdown,
-	})
-	if err != nil {
-		return err
-	}
-
 	limits := o.limits.OrDefaults(impl)
 	ctx, cancel := context.WithDeadlineCause(cmd.Context(), started.Add(limits.Timeout),
 		fmt.Errorf("the run reached its --timeout of %v", limits.Timeout))
 	defer cancel()
-	runErr := s.Run(ctx, impl, cases, limits, func(c report.Case) {
-		if entry, listed := known.Match(c.Name); listed {
-			c.Expect(entry.Reason)
-		}
-		c.Rerun = o.rerunCommand(implPath, c.Name)
-		recorder.Add(c)
+	return o.judge(cmd, s.Describe(impl, o.strict), len(cases), o.verbose, known, func(record func(report.Case)) []error {
+		runErr := s.Run(ctx, impl, cases, limits, func(c report.Case) {
+			c.Rerun = o.rerunCommand(implPath, c.Name)
+			record(c)
+		})
+		return []error{probeErr, known.Check(s.Names()), runErr}
 	})
-	for _, problem := range []error{probeErr, known.Check(s.Names()), runErr} {
-		if problem != nil {
-			recorder.Error(problem.Error())
-		}
-	}
-	if _, err = recorder.Finish(); errors.Is(err, report.ErrFailed) {
-		return errFailed
-	}
-	return err
 }
 
 func (o *runOptions) rerunCommand(implPath, name string) string {

@@ -29,6 +29,7 @@ var commands = map[string]script.Command{
 	"since":       {Usage: "NAME AGE", Run: since},
 	"renews":      {Usage: "[often]", Run: renews},
 	"rests":       {Run: rests},
+	"stays-back":  {Run: staysBack},
 	"turns-stale": {Run: turnsStale},
 	"beacon":      {Usage: "NAME", Run: beacon},
 
@@ -40,13 +41,18 @@ var commands = map[string]script.Command{
 	"calls":  {Usage: "! PATTERN", Run: calls},
 }
 
-// notBefore checks that a command did not start until a planted file had reached an age. A slow machine only makes the
-// command later, so it cannot fail a right implementation.
+// notBefore waits until a process has replaced or deleted a planted file, and checks that the file had reached an age.
+// A slow machine only makes that later, so it cannot fail a right implementation.
 func notBefore(c script.Call) {
-	name, wanted := c.Args[0], time.Duration(c.Number(c.Args[2]))*time.Second
+	path, wanted := c.Path(1), time.Duration(c.Number(c.Args[2]))*time.Second
+	planted := c.RememberedMtime(path)
+	c.Actor(c.Args[0]).Await(fmt.Sprintf("%s is taken once it is %v old", path, wanted), func() bool {
+		info, err := os.Lstat(path)
+		return err != nil || !info.ModTime().Equal(planted)
+	})
 	const clockGrain = 20 * time.Millisecond
-	if age := c.Actor(name).AwaitRun().Started.Sub(c.RememberedMtime(c.Path(1))); age < wanted-clockGrain {
-		c.Fail(fmt.Sprintf("%s is left alone until it is %v old", c.Path(1), wanted), fmt.Sprintf("the command ran when it was %.2fs old", age.Seconds()))
+	if age := time.Since(planted); age < wanted-clockGrain {
+		c.Fail(fmt.Sprintf("%s is left alone until it is %v old", path, wanted), fmt.Sprintf("it was taken at %.2fs", age.Seconds()))
 	}
 }
 
@@ -133,6 +139,18 @@ func renews(c script.Call) {
 // rests waits until the lock has gone unrenewed for some seconds. The command's start may rightly count as work.
 func rests(c script.Call) {
 	c.Await("the holder leaves the lock's mtime alone", func() bool { return time.Since(lockMtime(c)) > 3*time.Second })
+}
+
+// staysBack sets the lock's mtime back, and checks that it stays there. A renewal that was already under way can undo
+// one try.
+func staysBack(c script.Call) {
+	for range 3 {
+		c.SetMtime(lockPath(c.Box), sandbox.Ago(staleAge))
+		if !sandbox.Within(1500*time.Millisecond, func() bool { return time.Since(lockMtime(c)) < time.Minute }) {
+			return
+		}
+	}
+	c.Fail("an mtime that was set back stays there", "the holder renewed it, three times out of three")
 }
 
 // turnsStale waits until the holder has set its lock's mtime back by the default STALE, less the last renewal's step.

@@ -14,20 +14,21 @@ type Op string
 
 // The operations.
 const (
-	Create Op = "create" // open with O_CREAT and O_EXCL
-	Write  Op = "write"  // any other open for writing
-	Read   Op = "read"   // open for reading
-	Stat   Op = "stat"
-	Touch  Op = "touch"
-	Rename Op = "rename" // of the file, to another name
-	Remove Op = "remove"
+	Create  Op = "create"  // open with O_CREAT and O_EXCL
+	Clobber Op = "clobber" // open with O_CREAT alone
+	Write   Op = "write"   // any other open for writing
+	Read    Op = "read"    // open for reading
+	Stat    Op = "stat"
+	Touch   Op = "touch"
+	Rename  Op = "rename" // of the file, to another name
+	Remove  Op = "remove"
 	// Probe is a rename that may not replace and whose target exists. GNU mv starts with one, so a pause before a
 	// rename stops here too, before mv has looked at the target.
 	Probe Op = "probe"
 )
 
 // Ops lists them all.
-var Ops = []Op{Create, Write, Read, Stat, Touch, Rename, Remove, Probe}
+var Ops = []Op{Create, Clobber, Write, Read, Stat, Touch, Rename, Remove, Probe}
 
 // Call is an operation on a watched file, made or attempted.
 type Call struct {

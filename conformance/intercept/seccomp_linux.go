@@ -171,6 +171,8 @@ func opOfOpen(flags uint64) Op {
 	switch {
 	case flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL:
 		return Create
+	case flags&unix.O_CREAT != 0:
+		return Clobber
 	case flags&unix.O_ACCMODE != unix.O_RDONLY:
 		return Write
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/creack/pty"
 
@@ -94,7 +95,8 @@ func signal(c Call) {
 	default:
 		err = fmt.Errorf("no target %q", target)
 	}
-	if err != nil && !errors.Is(err, os.ErrProcessDone) { // What follows shows whether it was wrong to have exited.
+	// If the target has already exited, what follows shows whether that was wrong.
+	if !errors.Is(err, os.ErrProcessDone) && !errors.Is(err, syscall.ESRCH) {
 		c.Check(err)
 	}
 }
@@ -136,13 +138,11 @@ func await(c Call) {
 		if !sandbox.Within(c.Patience, func() bool { return len(a.Members()) == 0 }) {
 			c.Fail(subject+" leaves no process behind", fmt.Sprintf("it left processes %v running", a.Members()))
 		}
-	case "appears":
-		c.Await(c.Path(0)+" appears", func() bool { return sandbox.Exists(c.Path(0)) })
-	case "vanishes":
-		c.Await(c.Path(0)+" is deleted", func() bool { return !sandbox.Exists(c.Path(0)) })
-	case "matches":
-		content := c.Pattern(pattern)
-		c.Await(fmt.Sprintf("%s comes to match `%s`", c.Path(0), pattern), func() bool { return content.MatchString(sandbox.Read(c.Path(0))) })
+	case "matches", "lacks":
+		content, wanted := c.Pattern(pattern), event == "matches"
+		c.Await(fmt.Sprintf("in time, %s %s `%s`", c.Path(0), event, pattern), func() bool {
+			return content.MatchString(sandbox.Read(c.Path(0))) == wanted
+		})
 	default:
 		c.Check(fmt.Errorf("unknown event %q", event))
 	}
