@@ -1,8 +1,6 @@
 package intercept
 
 import (
-	"errors"
-	"fmt"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -10,9 +8,6 @@ import (
 
 // Fill is a write of more than eight bytes through a descriptor. Only Start reports it.
 const Fill Op = "fill"
-
-// ErrUnavailable marks the failure of Start on a machine where calls cannot be intercepted.
-var ErrUnavailable = errors.New("system calls cannot be intercepted here")
 
 // Request is a call whose process waits for an answer.
 type Request struct {
@@ -35,7 +30,7 @@ func Start(cmd *exec.Cmd, handle func(Request)) error {
 	go func() {
 		runtime.LockOSThread() // Never unlocked, so that the filtered thread ends with this goroutine.
 		if err := attach(true, handle); err != nil {
-			started <- fmt.Errorf("%w: %w", ErrUnavailable, err)
+			started <- err
 			return
 		}
 		started <- cmd.Start()

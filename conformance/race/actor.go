@@ -66,15 +66,9 @@ func (s *stage) start(impl *adapter.Impl) *actor {
 		return a
 	}
 	s.check(os.WriteFile(a.cue, nil, 0o666))
-	send := func(r *intercept.Request) {
-		select {
-		case s.events <- event{a, r}:
-		case <-s.closed:
-		}
-	}
 	handle := func(r intercept.Request) {
 		if r.Path == s.lock.path || r.Path == s.claim.path || r.Call == (intercept.Call{Op: intercept.Read, Path: a.cue}) {
-			send(&r)
+			s.events <- event{a, &r}
 		} else {
 			r.Answer(0)
 		}
@@ -94,10 +88,10 @@ func (s *stage) start(impl *adapter.Impl) *actor {
 	a.wrapper, a.gone = wrapper, false
 	go func() {
 		<-wrapper.Done()
-		send(nil)
+		s.events <- event{actor: a}
 	}()
 	s.actors = append(s.actors, a)
-	s.story.Cast = append(s.story.Cast, report.Character{Name: name, Implementation: impl.Name})
+	s.Story.Cast = append(s.Story.Cast, report.Character{Name: name, Implementation: impl.Name})
 	return a
 }
 

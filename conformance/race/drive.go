@@ -83,14 +83,14 @@ func (s *stage) isPoint(a *actor, c call) bool {
 	if a != s.subject || !s.watching {
 		return false
 	}
-	if s.options.Points.include(c) && !slices.Contains(s.points, c.point) {
-		s.points = append(s.points, c.point)
+	if s.Depth.include(c) && !slices.Contains(s.Points, c.point) {
+		s.Points = append(s.Points, c.point)
 	}
-	if c.point != s.point {
+	if c.point != s.Point {
 		return false
 	}
 	s.pause(a)
-	s.watching, s.atPoint, s.reached = false, true, true
+	s.watching, s.atPoint, s.Reached = false, true, true
 	return true
 }
 
@@ -149,7 +149,7 @@ func (s *stage) releaseAll() {
 
 // arrive starts a rival and drives it.
 func (s *stage) arrive(stop stopper) *actor {
-	a := s.start(s.rival)
+	a := s.start(s.Rival)
 	s.drive(a, stop)
 	return a
 }

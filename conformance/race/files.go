@@ -99,8 +99,8 @@ func (s *stage) observe() {
 	if s.lock.file != wasLock {
 		s.lockChanged(wasLock)
 	}
-	if n := len(s.story.Steps); n > 0 {
-		s.depict(&s.story.Steps[n-1])
+	if n := len(s.Story.Steps); n > 0 {
+		s.depict(&s.Story.Steps[n-1])
 	}
 }
 

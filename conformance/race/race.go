@@ -38,7 +38,7 @@ type Options struct {
 
 func (o Options) orDefaults(cases []Case) Options {
 	points, perCore := Steps, 24
-	if slices.ContainsFunc(cases, func(c Case) bool { return c.impl.Shell == adapter.PowerShell || c.rival.Shell == adapter.PowerShell }) {
+	if slices.ContainsFunc(cases, func(c Case) bool { return c.Impl.Shell == adapter.PowerShell || c.Rival.Shell == adapter.PowerShell }) {
 		points, perCore = Changes, 3
 	}
 	if o.Point != "" {
@@ -53,7 +53,7 @@ type Case struct {
 	Name         string
 	Requirements []string
 	scene
-	act *act
+	act int
 }
 
 // Cases returns every case: of one implementation against itself, or of several in every mixed pair.
@@ -76,7 +76,7 @@ func Cases(impls []*adapter.Impl) []Case {
 					}
 					cases = append(cases, Case{
 						Name: role.name + "/" + act.name + pair, Requirements: distinct(strings.Fields(cited)),
-						scene: scene{impl, rival, &roles[r], act.late}, act: &acts[a],
+						scene: scene{impl, rival, r, act.late}, act: a,
 					})
 				}
 			}
@@ -90,9 +90,10 @@ func distinct(words []string) []string { return slices.Compact(slices.Sorted(sli
 // runner plays schedules side by side, and keeps what their cases share.
 type runner struct {
 	Options
-	ctx   context.Context
-	abort context.CancelCauseFunc
-	slots chan struct{}
+	ctx    context.Context
+	abort  context.CancelCauseFunc
+	slots  chan struct{}
+	launch launcher
 
 	mu sync.Mutex
 	// hits are the schedules that hit each window.
@@ -108,7 +109,7 @@ type result struct {
 // Run plays cases, and passes record the result of each and then of each window. record must be safe for concurrent
 // use. Run stops early, and says why, when ctx ends or a schedule cannot be played, as without seccomp notification.
 func Run(ctx context.Context, cases []Case, options Options, record func(report.Case)) error {
-	r := &runner{Options: options.orDefaults(cases), hits: map[cause][]result{}}
+	r := &runner{Options: options.orDefaults(cases), launch: bestLauncher(ctx), hits: map[cause][]result{}}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
 	r.slots = make(chan struct{}, r.Jobs)
@@ -147,9 +148,10 @@ func (r *runner) play(plan schedule) outcome {
 	if r.ctx.Err() != nil {
 		return outcome{}
 	}
-	played := plan.play(r.ctx, r.Options)
-	if played.err != nil {
-		r.abort(played.err)
+	plan.Depth, plan.Timeout = r.Points, r.Timeout
+	played, err := r.launch.play(r.ctx, plan)
+	if err != nil {
+		r.abort(err)
 	}
 	return played
 }
@@ -159,11 +161,11 @@ func (r *runner) playCase(c Case, probe func() outcome) report.Case {
 	undisturbed := probe()
 	results := []result{{name: c.Name, outcome: undisturbed}}
 	if len(undisturbed.faults()) == 0 {
-		points := slices.DeleteFunc(slices.Clone(undisturbed.points), func(p string) bool { return r.Point != "" && p != r.Point })
+		points := slices.DeleteFunc(slices.Clone(undisturbed.Points), func(p string) bool { return r.Point != "" && p != r.Point })
 		results = make([]result, len(points))
 		var running sync.WaitGroup
 		for i, point := range points {
-			running.Go(func() { results[i] = result{c.Name, point, r.play(schedule{c.scene, c.act, point})} })
+			running.Go(func() { results[i] = result{c.Name, point, r.play(schedule{scene: c.scene, Act: c.act, Point: point})} })
 		}
 		running.Wait()
 	}
@@ -171,7 +173,7 @@ func (r *runner) playCase(c Case, probe func() outcome) report.Case {
 	verdict := r.caseVerdict(c, results)
 	if verdict.Duration = time.Since(began); verdict.Schedules == 0 && verdict.Outcome == report.Passed {
 		verdict.Outcome = report.NotRunnable
-		verdict.Reason = fmt.Sprintf("%s came to no such point; its points are: %s", c.impl.Name, strings.Join(undisturbed.points, " "))
+		verdict.Reason = fmt.Sprintf("%s came to no such point; its points are: %s", c.Impl.Name, strings.Join(undisturbed.Points, " "))
 	}
 	return verdict
 }

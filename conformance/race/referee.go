@@ -30,11 +30,11 @@ var windows = []cause{lateRename, borrowedClaim, lateDelete}
 
 // finding is a broken rule, or a window that was hit.
 type finding struct {
-	cause  cause
-	actual string
+	Cause  cause
+	Actual string
 }
 
-func (f finding) inWindow() bool { return slices.Contains(windows, f.cause) }
+func (f finding) inWindow() bool { return slices.Contains(windows, f.Cause) }
 
 // witness is what an actor has done and seen.
 type witness struct {
@@ -79,7 +79,7 @@ func (c *stealChecks) missing() (rule cause, lack string) {
 func (s *stage) blame(a *actor, why cause, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	s.tell(a, report.Harm, "%s", text)
-	s.findings = append(s.findings, finding{why, a.name + " " + text})
+	s.Findings = append(s.Findings, finding{why, a.name + " " + text})
 }
 
 // giveUp is blame for a finding after which the schedule cannot go on.
@@ -271,7 +271,7 @@ func (s *stage) entered(a *actor) {
 }
 
 // fenced reports whether the last column of the spec's table of races applies.
-func (s *stage) fenced() bool { return s.impl.Claims("fence") && s.rival.Claims("fence") }
+func (s *stage) fenced() bool { return s.Impl.Claims("fence") && s.Rival.Claims("fence") }
 
 // exited judges what a wrapper reports, and what it leaves.
 func (s *stage) exited(a *actor, code int) {

@@ -17,7 +17,7 @@ var roles = []role{
 	}},
 	{"overdue", "REL-1 REL-2 REL-5 CLI-8", func(s *stage) {
 		s.releaseAll()
-		s.subject = s.start(s.impl)
+		s.subject = s.start(s.Impl)
 		s.drive(s.subject, nil)
 		s.age(&s.lock)
 		s.watching = true
@@ -44,7 +44,7 @@ var roles = []role{
 	{"aborter", "STEAL-6 STEAL-11", func(s *stage) {
 		s.occupy()
 		s.age(&s.lock, &s.claim)
-		s.subject = s.start(s.impl)
+		s.subject = s.start(s.Impl)
 		s.drive(s.subject, s.onceClaimed)
 		s.renewLock()
 		s.watching = true
@@ -54,7 +54,7 @@ var roles = []role{
 
 // watch starts the subject, and drives it with its calls counting as points.
 func (s *stage) watch(stop stopper) {
-	s.subject, s.watching = s.start(s.impl), true
+	s.subject, s.watching = s.start(s.Impl), true
 	s.drive(s.subject, stop)
 }
 

@@ -1,8 +1,8 @@
 package race
 
 import (
-	"context"
 	"slices"
+	"time"
 
 	"github.com/gcl-lock/gcl/conformance/adapter"
 	"github.com/gcl-lock/gcl/conformance/report"
@@ -13,54 +13,51 @@ const recoveryRounds = 20
 
 // scene is all that decides which calls the subject makes before its pause.
 type scene struct {
-	impl, rival *adapter.Impl
-	role        *role
-	late        bool
+	Impl, Rival *adapter.Impl
+	Role        int // an index of roles
+	Late        bool
 }
 
 // schedule is a scene, and an act at one point of it. Without a point the scene plays undisturbed, to find its points.
 type schedule struct {
 	scene
-	act   *act
-	point string
+	Act     int // an index of acts
+	Point   string
+	Depth   Points
+	Timeout time.Duration
 }
 
 // outcome is what a schedule showed.
 type outcome struct {
-	findings []finding
-	story    report.Story
-	output   string
-	// points are those that the subject came to, and reached says that the schedule's own was one.
-	points  []string
-	reached bool
-	// abandoned is set after a finding that ends the schedule, and err when the runner could not play it.
-	abandoned bool
-	err       error
+	Findings []finding
+	Story    report.Story
+	Output   string
+	// Points are those that the subject came to, and Reached says that the schedule's own was one.
+	Points  []string
+	Reached bool
 }
 
-func (plan schedule) play(ctx context.Context, options Options) outcome {
-	s, err := newStage(ctx, plan, options)
-	if err != nil {
-		return outcome{err: err}
-	}
-	if s.late {
+// play plays the schedule in an empty directory.
+func (plan schedule) play(dir string) (outcome, error) {
+	s, act := newStage(plan, dir), acts[plan.Act]
+	if s.Late {
 		s.occupy()
 		s.age(&s.lock)
 		s.lateRenamer = s.claimant()
 	}
-	s.role.play(s)
-	if s.watching, s.atPoint = false, false; s.reached {
-		s.act.play(s)
+	roles[s.Role].play(s)
+	if s.watching, s.atPoint = false, false; s.Reached {
+		act.play(s)
 	}
 	s.playOut()
 	s.removeForeign()
 	s.drain()
-	if s.reached && s.act.crashes || s.lock.file != nil || s.claim.file != nil {
-		s.start(s.rival)
+	if s.Reached && act.crashes || s.lock.file != nil || s.claim.file != nil {
+		s.start(s.Rival)
 		s.drain()
 	}
 	s.close()
-	return s.outcome
+	return s.outcome, s.err
 }
 
 // playOut lets everyone go as far as they can while no command ends, so that two holders show as two commands.

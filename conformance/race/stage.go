@@ -2,9 +2,7 @@ package race
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/gcl-lock/gcl/conformance/intercept"
 	"github.com/gcl-lock/gcl/conformance/report"
-	"github.com/gcl-lock/gcl/conformance/sandbox"
 )
 
 // stage is the directory of one schedule, with its actors. Every call that they make on the lock or the claim waits
@@ -20,12 +17,9 @@ import (
 type stage struct {
 	schedule
 	outcome
-	ctx         context.Context
-	options     Options
 	dir         string
 	lock, claim place
 	events      chan event
-	closed      chan struct{}
 
 	actors []*actor
 	// subject is the actor that is paused, and lateRenamer the one that a prelude left just before its rename.
@@ -37,6 +31,9 @@ type stage struct {
 	changes int
 	// watching is set while the subject's calls count as points, and atPoint from its pause to the start of the act.
 	watching, atPoint bool
+	// abandoned is set after a finding that ends the schedule, and err when the runner could not play it.
+	abandoned bool
+	err       error
 }
 
 // event is a call or, with no Request, the exit of a wrapper.
@@ -45,40 +42,22 @@ type event struct {
 	*intercept.Request
 }
 
-func newStage(ctx context.Context, plan schedule, options Options) (*stage, error) {
-	dir, err := os.MkdirTemp("", "gcl-race-")
-	if err != nil {
-		return nil, err
-	}
-	// The kernel names a descriptor's file without links.
-	resolved, err := filepath.EvalSymlinks(dir)
-	if err == nil {
-		resolved, err = filepath.Abs(resolved)
-	}
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
-	}
-	lock := filepath.Join(resolved, "commit.lock")
+func newStage(plan schedule, dir string) *stage {
+	lock := filepath.Join(dir, "commit.lock")
 	return &stage{
-		schedule: plan, ctx: ctx, options: options, dir: resolved, events: make(chan event), closed: make(chan struct{}),
+		schedule: plan, dir: dir, events: make(chan event),
 		lock: place{name: "lock", path: lock}, claim: place{name: "claim", path: lock + ".next"},
-	}, nil
+	}
 }
 
+// close ends the actors, and keeps what they printed.
 func (s *stage) close() {
-	close(s.closed)
 	for _, a := range s.actors {
-		if !a.gone {
-			a.wrapper.Close()
-		}
+		a.end()
 		if output := strings.TrimSpace(a.wrapper.Stdout() + a.wrapper.Stderr()); output != "" {
-			s.output += fmt.Sprintf("%s printed: %.600s\n", a.name, output)
+			s.Output += fmt.Sprintf("%s printed: %.600s\n", a.name, output)
 		}
 	}
-	for _, f := range s.files {
-		f.handle.Close()
-	}
-	_ = sandbox.Remove(s.dir) // No fault of an implementation, and no reason to lose the verdict.
 }
 
 // halted makes the remaining steps of a script do nothing.
@@ -93,17 +72,15 @@ func (s *stage) check(err error) {
 
 // pump handles events until done.
 func (s *stage) pump(awaited *actor, done func() bool) {
-	silence := time.NewTimer(s.options.Timeout)
+	silence := time.NewTimer(s.Timeout)
 	defer silence.Stop()
 	for !done() && !s.halted() {
 		select {
 		case e := <-s.events:
 			s.observe()
 			s.handle(e)
-		case <-s.ctx.Done():
-			s.check(context.Cause(s.ctx))
 		case <-silence.C:
-			s.giveUp(awaited, "ACQ-4", "makes no call on the lock or the claim for %v, and does not exit", s.options.Timeout)
+			s.giveUp(awaited, "ACQ-4", "makes no call on the lock or the claim for %v, and does not exit", s.Timeout)
 		}
 	}
 }
@@ -112,7 +89,7 @@ func (s *stage) handle(e event) {
 	switch a := e.actor; {
 	case a.gone:
 	case e.Request == nil:
-		exit, _ := a.wrapper.Wait(s.ctx) // A flood ends in a kill, which the exit shows.
+		exit, _ := a.wrapper.Wait(context.Background()) // A flood ends in a kill, which the exit shows.
 		a.end()
 		s.exited(a, exit.Code)
 	case e.Path == a.cue:
@@ -140,9 +117,9 @@ func (s *stage) tell(a *actor, kind report.StepKind, format string, args ...any)
 		step.Actor = a.name
 	}
 	// A retry is not news.
-	if n := len(s.story.Steps); n == 0 || s.story.Steps[n-1].Actor != step.Actor || s.story.Steps[n-1].Text != step.Text {
+	if n := len(s.Story.Steps); n == 0 || s.Story.Steps[n-1].Actor != step.Actor || s.Story.Steps[n-1].Text != step.Text {
 		s.depict(&step)
-		s.story.Steps = append(s.story.Steps, step)
+		s.Story.Steps = append(s.Story.Steps, step)
 	}
 }
 

@@ -25,7 +25,7 @@ func windowName(window cause) string { return "window/" + string(window) }
 
 // faults are the findings that no window excuses.
 func (o outcome) faults() []finding {
-	return slices.DeleteFunc(slices.Clone(o.findings), finding.inWindow)
+	return slices.DeleteFunc(slices.Clone(o.Findings), finding.inWindow)
 }
 
 func (r *runner) noteHits(results []result) {
@@ -33,8 +33,8 @@ func (r *runner) noteHits(results []result) {
 	defer r.mu.Unlock()
 	for _, played := range results {
 		// What follows a window can be another's doing, so a schedule counts for the first alone.
-		if len(played.findings) > 0 && played.findings[0].inWindow() {
-			r.hits[played.findings[0].cause] = append(r.hits[played.findings[0].cause], played)
+		if len(played.Findings) > 0 && played.Findings[0].inWindow() {
+			r.hits[played.Findings[0].Cause] = append(r.hits[played.Findings[0].Cause], played)
 		}
 	}
 }
@@ -45,23 +45,23 @@ func (r *runner) caseVerdict(c Case, results []result) report.Case {
 	var failed []result
 	var rules, others []string
 	for _, played := range results {
-		if played.reached {
+		if played.Reached {
 			verdict.Schedules++
 		}
 		if faults := played.faults(); len(faults) > 0 {
-			failed, rules = append(failed, played), append(rules, string(faults[0].cause))
-			others = append(others, fmt.Sprintf("%s (%s)", played.point, faults[0].cause))
+			failed, rules = append(failed, played), append(rules, string(faults[0].Cause))
+			others = append(others, fmt.Sprintf("%s (%s)", played.point, faults[0].Cause))
 		}
 	}
 	if len(failed) == 0 {
 		if r.Point != "" && len(results) == 1 {
-			verdict.Story = &results[0].story
+			verdict.Story = &results[0].Story
 		}
 		return verdict
 	}
 	first := failed[0].faults()[0]
 	verdict.Requirements = distinct(rules)
-	r.fail(&verdict, failed[0], string(first.cause)+" holds in every schedule", first.actual)
+	r.fail(&verdict, failed[0], string(first.Cause)+" holds in every schedule", first.Actual)
 	if others = others[1:]; len(others) > 0 {
 		if len(others) > shownPoints {
 			others = append(others[:shownPoints], fmt.Sprintf("and %d more", len(others)-shownPoints))
@@ -78,15 +78,15 @@ func (r *runner) windowVerdict(window cause, hits []result) report.Case {
 		return verdict
 	}
 	shortest := slices.MinFunc(hits, func(a, b result) int {
-		return cmp.Or(cmp.Compare(len(a.story.Steps), len(b.story.Steps)), cmp.Compare(a.name, b.name), cmp.Compare(a.point, b.point))
+		return cmp.Or(cmp.Compare(len(a.Story.Steps), len(b.Story.Steps)), cmp.Compare(a.name, b.name), cmp.Compare(a.point, b.point))
 	})
 	r.fail(&verdict, shortest, "one command at a time, unless a holder has outlasted its lease",
 		fmt.Sprintf("%s\nthis is the race %q of the spec's section 12, which the core leaves open; schedules that hit it: %d",
-			shortest.findings[0].actual, strings.ReplaceAll(string(window), "-", " "), len(hits)))
+			shortest.Findings[0].Actual, strings.ReplaceAll(string(window), "-", " "), len(hits)))
 	return verdict
 }
 
 func (r *runner) fail(verdict *report.Case, played result, expected, actual string) {
-	verdict.Outcome, verdict.Story, verdict.Rerun = report.Failed, &played.story, r.Replay(played.name, played.point)
-	verdict.Failure = &report.Failure{Expected: expected, Actual: actual, Output: played.output}
+	verdict.Outcome, verdict.Story, verdict.Rerun = report.Failed, &played.Story, r.Replay(played.name, played.point)
+	verdict.Failure = &report.Failure{Expected: expected, Actual: actual, Output: played.Output}
 }
