@@ -102,8 +102,8 @@ func (h *historian) read(line logLine, when time.Time) {
 	switch word, _, _ := strings.Cut(event, " "); word {
 	case "WAITING":
 		visit.Outcome, visit.ticket = OutcomeLeft, line.ticket()
-		namesakes := append(h.waiting[line.pid], len(h.visits))
-		h.waiting[line.pid] = namesakes[max(len(namesakes)-namesakeLimit, 0):]
+		forgotten := max(len(h.waiting[line.pid])-namesakeLimit, 0)
+		h.waiting[line.pid] = append(h.waiting[line.pid][forgotten:], len(h.visits))
 		h.visits = append(h.visits, visit)
 	case "TIMEOUT":
 		waited, err := time.ParseDuration(valueOf(event, " after "))

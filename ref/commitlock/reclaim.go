@@ -10,12 +10,16 @@ import (
 // Reclaim is Acquire for a caller that wants to tidy up. It never re-enters, and it also steals an empty lock that is
 // not yet stale, if no program has that open or locked.
 //
-// That robs nobody. A flock holder is seen, and a waiter that created the file holds nothing before it has read its
-// token back (ACQ-2).
+// A waiter that created that file and was paused holds nothing before it has read its token back (ACQ-2).
 func Reclaim(ctx context.Context, config Config) (*Hold, error) {
 	config.Held = nil
 	sys := reclaimer{path: config.Path}
-	if seen := lookPatiently(sys, config.Path); seen.class == empty && !proc.IsOpen(config.Path) {
+	seen := look(sys, config.Path)
+	if time.Since(seen.ModTime) < mtimeGrain {
+		// Its creator may be about to write.
+		seen = lookPatiently(sys, config.Path)
+	}
+	if seen.class == empty && !proc.IsOpen(config.Path) {
 		// No flock(1) can enter between the last check and the rename.
 		unlock, _ := sys.ShareFlock(config.Path)
 		defer unlock()

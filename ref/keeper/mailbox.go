@@ -38,7 +38,7 @@ const (
 )
 
 // ErrNotAToken means that a text cannot be what acquire printed.
-var ErrNotAToken = errors.New("is not a token; pass the line that acquire printed, which starts with tok.")
+var ErrNotAToken = errors.New("is not a token; pass the line that acquire printed")
 
 // A mailbox is where a keeper and a releaser meet.
 type mailbox struct {
