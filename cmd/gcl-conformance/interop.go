@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -91,33 +90,6 @@ func (o *interopOptions) run(cmd *cobra.Command, implPaths []string) error {
 		})
 		return append(problems, known.Check(s.Names()), interrupt)
 	})
-}
-
-// judge records the cases of play in every report that was asked for, and gives the verdict. Each error from play that
-// is not nil is a fault of the run as a whole.
-func (f *sharedFlags) judge(cmd *cobra.Command, heading report.Run, total int, verbose bool, known knownfailing.List,
-	play func(record func(report.Case)) []error,
-) error {
-	recorder, err := report.Start(heading, total, report.Outputs{
-		Console: cmd.OutOrStdout(), Verbose: verbose, JUnit: f.junit, JSON: f.json, HTML: f.html, Markdown: f.markdown,
-	})
-	if err != nil {
-		return err
-	}
-	for _, problem := range play(func(c report.Case) {
-		if entry, listed := known.Match(c.Name); listed {
-			c.Expect(entry.Reason)
-		}
-		recorder.Add(c)
-	}) {
-		if problem != nil {
-			recorder.Error(problem.Error())
-		}
-	}
-	if _, err = recorder.Finish(); errors.Is(err, report.ErrFailed) {
-		return errFailed
-	}
-	return err
 }
 
 // rerunCommand names every implementation, since a case's name can depend on them all.

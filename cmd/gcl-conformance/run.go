@@ -59,7 +59,7 @@ func (o *runOptions) run(cmd *cobra.Command, implPath string, patterns []string)
 	}
 	cases, err := s.Select(patterns)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; `gcl-conformance list` shows them all", err)
 	}
 	known, err := knownfailing.Load(o.knownFailing...)
 	if err != nil {

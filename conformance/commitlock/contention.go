@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
 
 	"github.com/gcl-lock/gcl/conformance/helper"
 	"github.com/gcl-lock/gcl/conformance/process"
@@ -56,30 +56,30 @@ func git(b *sandbox.Box, args ...string) string {
 	return a.Stdout()
 }
 
-var _ = Describe(Name, func() {
+var _ = ginkgo.Describe(Name, func() {
 	var b *sandbox.Box
-	BeforeEach(func() { b = suite.Stage })
+	ginkgo.BeforeEach(func() { b = suite.Stage })
 
-	Describe("contention", func() {
-		It("free-lock: Processes that start together run one at a time.", suite.Checks("ACQ-1", "ACQ-3"), func() {
+	ginkgo.Describe("contention", func() {
+		ginkgo.It("free-lock: Processes that start together run one at a time.", suite.Checks("ACQ-1", "ACQ-3"), func() {
 			expectTurns(b, startCrowd(b, exclusive...))
 		})
 
-		It("released-lock: Waiters that see the lock released run one at a time.", suite.Checks("ACQ-1", "ACQ-3", "ACQ-4"), func() {
+		ginkgo.It("released-lock: Waiters that see the lock released run one at a time.", suite.Checks("ACQ-1", "ACQ-3", "ACQ-4"), func() {
 			holder := b.Hold("holder")
 			line := lineUp(b, crowdSize, exclusive...)
 			holder.Finish(0)
 			expectTurns(b, line)
 		})
 
-		It("stale-lock: Waiters that see the lock turn stale together run one at a time.", suite.Checks("STEAL-1", "STEAL-2", "STEAL-6"), func() {
+		ginkgo.It("stale-lock: Waiters that see the lock turn stale together run one at a time.", suite.Checks("STEAL-1", "STEAL-2", "STEAL-6"), func() {
 			plantGhost(b, lockPath(b), sandbox.Ago(0))
 			line := lineUp(b, crowdSize, exclusive...)
 			plantGhost(b, lockPath(b), sandbox.Ago(staleAge))
 			expectTurns(b, line)
 		})
 
-		It("freed-claim: Waiters that see the claim freed together run one at a time.", suite.Checks("STEAL-2", "STEAL-6"), func() {
+		ginkgo.It("freed-claim: Waiters that see the claim freed together run one at a time.", suite.Checks("STEAL-2", "STEAL-6"), func() {
 			plantGhost(b, lockPath(b), sandbox.Ago(staleAge))
 			plantGhost(b, claimPath(b), sandbox.Ago(-3600)) // It stays young however long the waiters take to start.
 			line := lineUp(b, crowdSize, exclusive...)
@@ -87,14 +87,14 @@ var _ = Describe(Name, func() {
 			expectTurns(b, line)
 		})
 
-		It("failing-commands: A command that fails lets the next one in.", suite.Checks("CLI-1", "ACQ-3"), func() {
+		ginkgo.It("failing-commands: A command that fails lets the next one in.", suite.Checks("CLI-1", "ACQ-3"), func() {
 			for _, a := range startCrowd(b, append(slices.Clone(exclusive), "exit", "3")...) {
 				a.Finish(3)
 			}
 			expectReleased(b)
 		})
 
-		It("tokens-differ: Processes that start together use different tokens.", suite.Checks("REC-4"), func() {
+		ginkgo.It("tokens-differ: Processes that start together use different tokens.", suite.Checks("REC-4"), func() {
 			var crowd []*sandbox.Actor
 			for i := range crowdSize {
 				crowd = append(crowd, b.Start(member(i), "copy", lockPath(b), member(i)))
@@ -103,12 +103,12 @@ var _ = Describe(Name, func() {
 			for _, a := range crowd {
 				a.Finish(0)
 				token, _, _ := strings.Cut(sandbox.Read(filepath.Join(b.Work, a.Name)), "\n")
-				Expect(tokens).NotTo(ContainElement(token))
+				gomega.Expect(tokens).NotTo(gomega.ContainElement(token))
 				tokens = append(tokens, token)
 			}
 		})
 
-		It("commits: Commits made at once each hold their own file.", suite.Checks("ACQ-3", "CLI-1"), func() {
+		ginkgo.It("commits: Commits made at once each hold their own file.", suite.Checks("ACQ-3", "CLI-1"), func() {
 			var crowd []*sandbox.Actor
 			var commits []string
 			for i := range crowdSize {
@@ -120,41 +120,41 @@ var _ = Describe(Name, func() {
 			for _, a := range crowd {
 				a.Finish(0)
 			}
-			Expect(strings.Split(git(b, "log", "--format=:%s", "--name-only"), ":")[1:]).To(ConsistOf(commits))
+			gomega.Expect(strings.Split(git(b, "log", "--format=:%s", "--name-only"), ":")[1:]).To(gomega.ConsistOf(commits))
 		})
 
-		It("crashed-holder: Waiters take over from a killed holder once its lock is stale.", suite.Checks("STALE-1", "STEAL-1"), func() {
+		ginkgo.It("crashed-holder: Waiters take over from a killed holder once its lock is stale.", suite.Checks("STALE-1", "STEAL-1"), func() {
 			holder := b.Hold("holder")
 			line := lineUp(b, 2, exclusive...)
 			token := lockToken(b)
 			holder.Close()
 			// With a beacon the waiters need no help, and ageing the lock could hit one of theirs.
 			if !b.Impl.Claims("beacon") {
-				Expect(lockToken(b)).To(Equal(token))
+				gomega.Expect(lockToken(b)).To(gomega.Equal(token))
 				b.SetMtime(lockPath(b), sandbox.Ago(staleAge))
 			}
 			expectTurns(b, line)
 		})
 
-		It("robbed-holder: A robbed holder reports 98 and leaves its successor's lock.", suite.Checks("REL-2", "CLI-8"), func() {
+		ginkgo.It("robbed-holder: A robbed holder reports 98 and leaves its successor's lock.", suite.Checks("REL-2", "CLI-8"), func() {
 			robbed := b.Hold("robbed")
 			b.SetMtime(lockPath(b), sandbox.Ago(staleAge))
 			stealer := b.Hold("stealer")
 			token := lockToken(b)
 			robbed.Finish(exitLost)
-			Expect(lockToken(b)).To(Equal(token))
+			gomega.Expect(lockToken(b)).To(gomega.Equal(token))
 			stealer.Finish(0)
 			expectReleased(b)
 		})
 
-		It("log-lines: Waiters that log together lose no line.", suite.Checks("LOG-12"), func() {
+		ginkgo.It("log-lines: Waiters that log together lose no line.", suite.Checks("LOG-12"), func() {
 			expectTurns(b, startCrowd(b, exclusive...))
-			Expect(strings.Count(sandbox.Read(logPath(b)), "] ACQUIRED")).To(Equal(crowdSize))
-			Expect(strings.Count(sandbox.Read(logPath(b)), "] RELEASED")).To(Equal(crowdSize))
+			gomega.Expect(strings.Count(sandbox.Read(logPath(b)), "] ACQUIRED")).To(gomega.Equal(crowdSize))
+			gomega.Expect(strings.Count(sandbox.Read(logPath(b)), "] RELEASED")).To(gomega.Equal(crowdSize))
 		})
 	})
 
-	Describe("timing", func() {
+	ginkgo.Describe("timing", func() {
 		// expectPollWithin releases a lock just after a waiter's first attempt.
 		expectPollWithin := func(limit time.Duration) {
 			expectAtBest(b, "the waiter acquires after the release", limit, func() time.Duration {
@@ -168,16 +168,16 @@ var _ = Describe(Name, func() {
 			})
 		}
 
-		It("default-poll: A waiter looks every two seconds by default.", suite.Checks("ACQ-4", "SET-2"), suite.Slow, func() {
+		ginkgo.It("default-poll: A waiter looks every two seconds by default.", suite.Checks("ACQ-4", "SET-2"), suite.Slow, func() {
 			b.Unset("AGENT_LOCK_POLL_SECS")
 			expectPollWithin(2700 * time.Millisecond)
 		})
 
-		It("short-poll: A waiter looks as often as AGENT_LOCK_POLL_SECS says.", suite.Checks("ACQ-4", "SET-1"), func() {
+		ginkgo.It("short-poll: A waiter looks as often as AGENT_LOCK_POLL_SECS says.", suite.Checks("ACQ-4", "SET-1"), func() {
 			expectPollWithin(1500 * time.Millisecond)
 		})
 
-		It("max-wait: A waiter gives up after AGENT_LOCK_MAX_WAIT, and not before.", suite.Checks("ACQ-5", "SET-1"), suite.Slow, func() {
+		ginkgo.It("max-wait: A waiter gives up after AGENT_LOCK_MAX_WAIT, and not before.", suite.Checks("ACQ-5", "SET-1"), suite.Slow, func() {
 			plantGhost(b, lockPath(b), sandbox.Ago(0))
 			b.Set("AGENT_LOCK_MAX_WAIT=3")
 			expectAtBest(b, "a wait of 3 s ends", 4500*time.Millisecond, func() time.Duration {
@@ -185,7 +185,7 @@ var _ = Describe(Name, func() {
 				waiter := startWaiter(b, "waiter")
 				arrived := time.Now()
 				waiter.Finish(exitTimedOut)
-				Expect(time.Since(started)).To(BeNumerically(">=", 2*time.Second))
+				gomega.Expect(time.Since(started)).To(gomega.BeNumerically(">=", 2*time.Second))
 				return time.Since(arrived)
 			})
 		})

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/gcl-lock/gcl/conformance/adapter"
-	"github.com/gcl-lock/gcl/conformance/requirement"
+	"github.com/gcl-lock/gcl/conformance/report"
 	"github.com/gcl-lock/gcl/conformance/sandbox"
 	"github.com/gcl-lock/gcl/conformance/suite"
 	"github.com/gcl-lock/gcl/testdata"
@@ -25,7 +25,7 @@ func load(t *testing.T) *suite.Suite {
 func TestEveryMustHasACase(t *testing.T) {
 	s := load(t)
 	for _, r := range s.Requirements {
-		if r.Level == requirement.Must && !slices.ContainsFunc(s.Cases, func(c suite.Case) bool { return slices.Contains(c.Requirements, r.ID) }) {
+		if r.Level == report.Must && !slices.ContainsFunc(s.Cases, func(c suite.Case) bool { return slices.Contains(c.Requirements, r.ID) }) {
 			t.Errorf("%s has no case", r.ID)
 		}
 	}
@@ -33,7 +33,7 @@ func TestEveryMustHasACase(t *testing.T) {
 
 func TestCasesCiteRealRequirements(t *testing.T) {
 	s := load(t)
-	levels := map[string]requirement.Level{}
+	levels := map[string]report.Level{}
 	for _, r := range s.Requirements {
 		levels[r.ID] = r.Level
 	}
@@ -45,7 +45,7 @@ func TestCasesCiteRealRequirements(t *testing.T) {
 			switch {
 			case levels[id] == "":
 				t.Errorf("%s cites %s, which is not in the spec", c.Name, id)
-			case (levels[id] == requirement.Must) != (levels[c.Requirements[0]] == requirement.Must):
+			case (levels[id] == report.Must) != (levels[c.Requirements[0]] == report.Must):
 				t.Errorf("%s cites a MUST beside a weaker rule, which it would make binding", c.Name)
 			}
 		}

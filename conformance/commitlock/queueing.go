@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
 
 	"github.com/gcl-lock/gcl/conformance/sandbox"
 	"github.com/gcl-lock/gcl/conformance/suite"
@@ -36,7 +36,7 @@ func expectOrder(line []*sandbox.Actor) {
 	served := slices.SortedStableFunc(slices.Values(line), func(x, y *sandbox.Actor) int {
 		return x.AwaitRun().Started.Compare(y.AwaitRun().Started)
 	})
-	Expect(names(served)).To(Equal(names(line)), "the order of service")
+	gomega.Expect(names(served)).To(gomega.Equal(names(line)), "the order of service")
 }
 
 // traffic keeps a queue of short holds going.
@@ -80,40 +80,40 @@ func logWaiting(b *sandbox.Box, pid int) {
 	appendLog(b, pid, fmt.Sprintf("WAITING for lock (pid=%d host=peer)", pid))
 }
 
-var _ = Describe(Name, func() {
+var _ = ginkgo.Describe(Name, func() {
 	var b *sandbox.Box
-	BeforeEach(func() { b = suite.Stage })
+	ginkgo.BeforeEach(func() { b = suite.Stage })
 
-	Describe("queue", func() {
-		It("order: Waiters are served as they arrived.", suite.Checks("QUEUE-1"), func() {
+	ginkgo.Describe("queue", func() {
+		ginkgo.It("order: Waiters are served as they arrived.", suite.Checks("QUEUE-1"), func() {
 			holder := b.Hold("holder")
 			line := lineUp(b, 8)
 			holder.Finish(0)
 			expectOrder(line)
 		})
 
-		It("order-behind-core-holder: The order holds behind a holder that knows no queue.", suite.Checks("QUEUE-1"), func() {
+		ginkgo.It("order-behind-core-holder: The order holds behind a holder that knows no queue.", suite.Checks("QUEUE-1"), func() {
 			plantGhost(b, lockPath(b), sandbox.Ago(0))
 			line := lineUp(b, crowdSize)
 			b.Insist(func() error { return os.Remove(lockPath(b)) })
 			expectOrder(line)
 		})
 
-		It("order-behind-stale-lock: The first to arrive is the one that steals.", suite.Checks("QUEUE-1"), func() {
+		ginkgo.It("order-behind-stale-lock: The first to arrive is the one that steals.", suite.Checks("QUEUE-1"), func() {
 			plantGhost(b, lockPath(b), sandbox.Ago(0))
 			line := lineUp(b, crowdSize)
 			plantGhost(b, lockPath(b), sandbox.Ago(staleAge))
 			expectOrder(line)
 		})
 
-		It("newcomer-goes-last: A process that arrives during a hand-off does not jump the queue.", suite.Checks("QUEUE-1"), func() {
+		ginkgo.It("newcomer-goes-last: A process that arrives during a hand-off does not jump the queue.", suite.Checks("QUEUE-1"), func() {
 			holder := b.Hold("holder")
 			line := lineUp(b, 3, "sleep", "100ms")
 			holder.Finish(0)
 			expectOrder(append(line, b.Start("newcomer")))
 		})
 
-		It("hand-off-chain: Each waiter in turn acquires without polling.", suite.Checks("QUEUE-2"), func() {
+		ginkgo.It("hand-off-chain: Each waiter in turn acquires without polling.", suite.Checks("QUEUE-2"), func() {
 			b.Set(neverPolls)
 			holder := b.Hold("holder")
 			line := lineUp(b, crowdSize, exclusive...)
@@ -122,7 +122,7 @@ var _ = Describe(Name, func() {
 		})
 
 		for place, name := range []string{"head", "middle"} {
-			It("killed-"+name+": A killed waiter neither delays nor reorders the others.", suite.Checks("QUEUE-3"), func() {
+			ginkgo.It("killed-"+name+": A killed waiter neither delays nor reorders the others.", suite.Checks("QUEUE-3"), func() {
 				b.Set(neverPolls)
 				holder := b.Hold("holder")
 				line := lineUp(b, 4)
@@ -131,7 +131,7 @@ var _ = Describe(Name, func() {
 				expectOrder(slices.Delete(line, place, place+1))
 			})
 
-			It("stopped-"+name+": A stopped waiter is passed over, and acquires once it continues.", suite.Checks("QUEUE-4"), suite.Slow, func() {
+			ginkgo.It("stopped-"+name+": A stopped waiter is passed over, and acquires once it continues.", suite.Checks("QUEUE-4"), suite.Slow, func() {
 				holder := b.Hold("holder")
 				line := lineUp(b, 3)
 				stopped := line[place]
@@ -145,7 +145,7 @@ var _ = Describe(Name, func() {
 			})
 		}
 
-		It("timed-out-waiter: A waiter that gives up neither delays nor reorders the others.", suite.Checks("QUEUE-3"), func() {
+		ginkgo.It("timed-out-waiter: A waiter that gives up neither delays nor reorders the others.", suite.Checks("QUEUE-3"), func() {
 			b.Set(neverPolls)
 			holder := b.Hold("holder")
 			first := startWaiter(b, "first")
@@ -159,15 +159,15 @@ var _ = Describe(Name, func() {
 		})
 	})
 
-	Describe("courtesy", suite.Slow, func() {
-		It("pause: A busy queue leaves the lock free for a polling peer.", suite.Checks("COURT-1"), func() {
+	ginkgo.Describe("courtesy", suite.Slow, func() {
+		ginkgo.It("pause: A busy queue leaves the lock free for a polling peer.", suite.Checks("COURT-1"), func() {
 			busy := &traffic{box: b}
 			busy.awaitPause(time.Second)
 			logWaiting(b, os.Getpid())
-			Expect(busy.awaitPause(courtesyLimit)).To(BeTrue(), "the lock was never free for a whole poll")
+			gomega.Expect(busy.awaitPause(courtesyLimit)).To(gomega.BeTrue(), "the lock was never free for a whole poll")
 		})
 
-		It("no-peer: Peers that have acquired or given up cause no pause.", suite.Checks("COURT-2"), func() {
+		ginkgo.It("no-peer: Peers that have acquired or given up cause no pause.", suite.Checks("COURT-2"), func() {
 			busy := &traffic{box: b}
 			// One pause could be the machine's. Two out of two are not.
 			paused := func() bool {
@@ -177,15 +177,17 @@ var _ = Describe(Name, func() {
 				}
 				return busy.awaitPause(pauseInterval)
 			}
-			Expect(paused() && paused()).To(BeFalse(), "the lock was left free with waiters queued")
+			if paused() {
+				gomega.Expect(paused()).To(gomega.BeFalse(), "the lock was left free with waiters queued")
+			}
 		})
 
-		It("peer-never-comes: A peer that died while waiting costs at most three pauses.", suite.Checks("COURT-2"), func() {
+		ginkgo.It("peer-never-comes: A peer that died while waiting costs at most three pauses.", suite.Checks("COURT-2"), func() {
 			busy := &traffic{box: b}
 			busy.awaitPause(time.Second)
 			logWaiting(b, noSuchPid)
 			for pauses := 1; busy.awaitPause(pauseInterval); pauses++ {
-				Expect(pauses).To(BeNumerically("<=", 3), "the number of pauses")
+				gomega.Expect(pauses).To(gomega.BeNumerically("<=", 3), "the number of pauses")
 			}
 		})
 	})

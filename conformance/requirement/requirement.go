@@ -6,33 +6,19 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/gcl-lock/gcl/conformance/report"
 	"github.com/gcl-lock/gcl/spec"
 )
 
-// Level is the strongest RFC 2119 word in a requirement.
-type Level string
-
-// The levels.
-const (
-	Must   Level = "MUST"
-	Should Level = "SHOULD"
-	May    Level = "MAY"
-)
-
-// Requirement is one numbered rule.
+// Requirement is one numbered rule. Its level is the strongest RFC 2119 word in it, and its text is Markdown on one line.
 type Requirement struct {
-	ID    string
-	Level Level
-	// Text is the rule on one line, in Markdown.
-	Text string
-	// Section is the nearest heading above it.
-	Section string
+	report.Requirement
 	// Extension is the capability that it binds, or empty for the core.
 	Extension string
 }
 
 var (
-	item         = regexp.MustCompile(`(?m)^#+ (.*)|^- \*\*(([A-Z]+)-\d+)\*\* (.*(?:\n  .*)*)`)
+	item         = regexp.MustCompile(`(?m)^- \*\*(([A-Z]+)-\d+)\*\* (.*(?:\n  .*)*)`)
 	extensionRow = regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| ([A-Z]+) \\|")
 )
 
@@ -51,26 +37,21 @@ func parse(page string) ([]Requirement, error) {
 		extensionOf[row[2]] = row[1]
 	}
 	var all []Requirement
-	var section string
 	seen := map[string]bool{}
 	for _, match := range item.FindAllStringSubmatch(page, -1) {
-		heading, id, prefix, text := match[1], match[2], match[3], strings.Join(strings.Fields(match[4]), " ")
-		if id == "" {
-			section = heading
-			continue
-		}
+		id, prefix, text := match[1], match[2], strings.Join(strings.Fields(match[3]), " ")
 		level, found := levelOf(text)
 		if !found || seen[id] {
 			return nil, fmt.Errorf("requirement %s is repeated, or has no MUST, SHOULD or MAY", id)
 		}
 		seen[id] = true
-		all = append(all, Requirement{ID: id, Level: level, Text: text, Section: section, Extension: extensionOf[prefix]})
+		all = append(all, Requirement{report.Requirement{ID: id, Level: level, Text: text}, extensionOf[prefix]})
 	}
 	return all, nil
 }
 
-func levelOf(text string) (Level, bool) {
-	for _, level := range []Level{Must, Should, May} {
+func levelOf(text string) (report.Level, bool) {
+	for _, level := range []report.Level{report.Must, report.Should, report.May} {
 		if strings.Contains(text, string(level)) {
 			return level, true
 		}

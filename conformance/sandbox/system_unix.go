@@ -28,7 +28,7 @@ func MakeNode(path string, mode os.FileMode) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(socket) //nolint:errcheck // only its name is wanted
+	defer unix.Close(socket)
 	return unix.Bind(socket, &unix.SockaddrUnix{Name: path})
 }
 

@@ -28,7 +28,6 @@ var generalCommands = map[string]Command{
 	"type":     {"NAME TYPED", typeKeys},
 	"signal":   {"NAME SIGNAL [group|command]", signal},
 	"crash":    {"NAME", func(c Call) { c.Actor(c.Args[0]).Close() }},
-	"output":   {"NAME", func(c Call) { c.Show(c.Actor(c.Args[0])) }},
 	"ran":      {"! [NAME]", ran},
 	"alive":    {"! NAME", alive},
 

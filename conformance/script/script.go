@@ -100,16 +100,9 @@ func (d Dialect) play(b *sandbox.Box, archive *txtar.Archive) {
 		Setup: func(env *testscript.Env) error {
 			env.Cd = b.Work
 			env.Vars = slices.Concat(env.Vars, b.Environ(), d.Variables(b), []string{
-				"WORK=" + b.Work, "ROOT=" + b.Root, "MARKS=" + b.Marks, "IMPL=" + b.Impl.Program, "HELPER=" + helper.Do()[0],
+				"WORK=" + b.Work, "MARKS=" + b.Marks, "HELPER=" + helper.Do()[0],
 			})
 			return nil
-		},
-		Condition: func(condition string) (bool, error) {
-			feature, found := strings.CutPrefix(condition, "has:")
-			if !found {
-				return false, fmt.Errorf("unknown condition %q", condition)
-			}
-			return suite.Offers(b.Impl, feature), nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			traceCommand: func(_ *testscript.TestScript, _ bool, args []string) {

@@ -47,7 +47,7 @@ func (s *Suite) Describe(impl *adapter.Impl, strict bool) report.Run {
 		Implementations: []report.Implementation{{Name: impl.Name, Path: impl.Path, Capabilities: impl.Capabilities}},
 	}
 	for _, r := range s.Requirements {
-		run.Requirements = append(run.Requirements, report.Requirement{ID: r.ID, Level: report.Level(r.Level), Text: r.Text})
+		run.Requirements = append(run.Requirements, r.Requirement)
 	}
 	return run
 }

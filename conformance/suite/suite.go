@@ -85,7 +85,7 @@ func (s *Suite) Select(patterns []string) ([]Case, error) {
 			return nil, fmt.Errorf("%q: %w", pattern, err)
 		}
 		if !slices.ContainsFunc(s.Cases, func(c Case) bool { return c.matches(pattern) }) {
-			return nil, fmt.Errorf("%q matches no case; `gcl-conformance list` shows them all", pattern)
+			return nil, fmt.Errorf("%q matches no case", pattern)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(s.Cases), func(c Case) bool {
@@ -111,7 +111,7 @@ func (s *Suite) unclaimed(c Case, impl *adapter.Impl) string {
 	}
 	for _, need := range needs {
 		feature, negated := strings.CutPrefix(need, "!")
-		switch has := Offers(impl, feature); {
+		switch has := string(impl.Shell) == feature || impl.Claims(feature); {
 		case sandbox.Machine[need] != nil:
 		case negated && has:
 			return "only for an implementation without " + feature
@@ -120,9 +120,4 @@ func (s *Suite) unclaimed(c Case, impl *adapter.Impl) string {
 		}
 	}
 	return ""
-}
-
-// Offers reports whether an implementation is a script for the named shell, or claims the named extension.
-func Offers(impl *adapter.Impl, feature string) bool {
-	return string(impl.Shell) == feature || impl.Claims(feature)
 }
