@@ -43,13 +43,17 @@ func acquire(ctx context.Context, config Config, sys system) (*Hold, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.acquire(ctx)
+}
+
+func (p *party) acquire(ctx context.Context) (*Hold, error) {
 	if hold := p.reenter(); hold != nil {
 		return hold, nil
 	}
 	p.queue.join()
-	w := &waiter{party: p, arrived: sys.Now()}
-	w.deadline = w.arrived.Add(cmp.Or(config.MaxWait, defaultMaxWait))
-	if config.OnWait != nil {
+	w := &waiter{party: p, arrived: p.sys.Now()}
+	w.deadline = w.arrived.Add(cmp.Or(p.config.MaxWait, defaultMaxWait))
+	if p.config.OnWait != nil {
 		w.nextReport = w.arrived.Add(firstReport)
 	}
 	hold, err := w.wait(ctx)

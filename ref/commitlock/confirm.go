@@ -20,17 +20,20 @@ const (
 func (w *waiter) confirm(ctx context.Context, record Record, ghost *Record) (*Hold, error) {
 	w.revokeClaim()
 	hasTurn := w.awaitTurn(ctx, &record)
-	if hasTurn && ghost != nil && ghost.Fence && ghost.Token != w.deadToken {
-		w.stopSurvivors(ctx, &record, ghost.Token)
+	if hasTurn {
+		w.stopPredecessors(ctx, &record, ghost)
 	}
-
+	unflock, _ := w.sys.ShareFlock(w.config.Path)
+	verified := w.sys.Now()
 	lock := lookPatiently(w.sys, w.config.Path)
 	if err := context.Cause(ctx); err != nil && lock.Token == record.Token {
+		unflock()
 		w.revokeClaim()
 		_, _ = w.deleteLock(record.Token) // A leftover's beacon is about to be free, so it delays only scripts.
 		return nil, err
 	}
 	if !hasTurn || lock.Token != record.Token {
+		unflock()
 		w.queue.dropTurn()
 		if lock.inconclusive() || lock.Token == record.Token {
 			// The file may be ours. If it turns out to be, the next look adopts it.
@@ -46,7 +49,9 @@ func (w *waiter) confirm(ctx context.Context, record Record, ghost *Record) (*Ho
 	}
 	w.log.event("ACQUIRED (%s tok=%s) waited=%dms%s", record.Owner, record.Token,
 		w.sys.Now().Sub(w.arrived).Milliseconds(), reasonSuffix(record.Reason))
-	return w.beginHold(record, ghost), nil
+	hold := &Hold{party: w.party, record: record, stolen: ghost, unflock: unflock, verified: verified}
+	hold.startKeeping(&lease{party: w.party, record: record, command: &hold.command, renewed: record.Since})
+	return hold, nil
 }
 
 // awaitTurn takes the turn byte, which a displaced holder keeps until its command has stopped. It gives up if the lock
@@ -55,14 +60,15 @@ func (w *waiter) awaitTurn(ctx context.Context, record *Record) bool {
 	began := w.sys.Now()
 	for rechecked := began; !w.queue.tryTurn(); w.sys.Sleep(ctx, turnLook, nil) {
 		now := w.sys.Now()
-		switch {
-		case ctx.Err() != nil:
+		if ctx.Err() != nil {
 			return false
-		case now.Sub(rechecked) >= turnRecheck:
+		}
+		if now.Sub(rechecked) >= turnRecheck {
 			if rechecked = now; !w.restartLease(record) {
 				return false
 			}
-		case now.Sub(began) >= turnLimit:
+		}
+		if now.Sub(began) >= turnLimit {
 			w.queue.advanceTurn()
 			began = now
 		}
@@ -70,21 +76,20 @@ func (w *waiter) awaitTurn(ctx context.Context, record *Record) bool {
 	return true
 }
 
-// stopSurvivors ends what is left of a robbed hold whose wrapper is dead or stopped (FENCE-4).
-func (w *waiter) stopSurvivors(ctx context.Context, record *Record, token string) {
-	if !w.sys.Survivors(token) {
-		return
+// stopPredecessors ends what is left of earlier holds whose wrappers are dead or stopped (FENCE-4). The record that we
+// replaced does not name them all: its owner may have died before stopping its own predecessor, or be a script.
+func (w *waiter) stopPredecessors(ctx context.Context, record, ghost *Record) {
+	tokens := []string{w.queue.unfinishedRunner()}
+	if ghost != nil && ghost.Fence && ghost.Token != tokens[0] {
+		tokens = append(tokens, ghost.Token)
 	}
-	w.log.event("FENCED the processes that tok=%s left running", token)
-	stopping, stopped := context.WithCancel(context.Background())
-	go func() {
-		defer stopped()
-		w.sys.StopSurvivors(ctx, token)
-	}()
-	for stopping.Err() == nil {
-		w.sys.Sleep(stopping, turnRecheck, nil)
-		w.restartLease(record)
+	for _, token := range tokens {
+		if token != "" && token != w.deadToken && w.sys.Survivors(token) {
+			w.log.event("FENCED the processes that tok=%s left running", token)
+			w.sys.StopSurvivors(ctx, token, func() { w.restartLease(record) })
+		}
 	}
+	w.queue.setRunner(record.Token)
 }
 
 // restartLease keeps the time spent on a predecessor from counting against our own lease. It tells whether the lock

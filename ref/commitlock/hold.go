@@ -15,9 +15,14 @@ import (
 	"github.com/gcl-lock/gcl/ref/internal/supervise"
 )
 
-// unwatchedStart is how long a hold goes before it starts to watch its lock. No lease is that short, and most holds
-// are, so they never pay for a watcher.
-const unwatchedStart = 100 * time.Millisecond
+const (
+	// unwatchedStart is how long a hold goes before it starts to watch its lock. Most holds are over by then, and so
+	// never pay for a watcher.
+	unwatchedStart = 100 * time.Millisecond
+	// trustLimit is for how long a reading of the lock is good enough to start a command on. It is well below
+	// turnLimit, the least time for which a thief holds back.
+	trustLimit = time.Second
+)
 
 // Hold is possession of the lock, from Acquire to Release. Until then it renews its lease and notices a theft.
 type Hold struct {
@@ -27,24 +32,20 @@ type Hold struct {
 	// guestToken is set in a re-entered hold, whose record is its host's. It marks the guest's own commands.
 	guestToken string
 	unflock    func()
+	// verified is a time before the last reading, outside the keeper, that found the lock ours.
+	verified time.Time
 
 	// command is the tree of the command that is running or ran last.
 	command atomic.Pointer[proc.Tree]
 	// lost is done once the lock is found to have been taken away.
-	lost context.Context
+	lost     context.Context
+	markLost context.CancelFunc
 	// stopKeeping ends the watching and renewing, and waits for that.
 	stopKeeping func()
 
 	releaseOnce sync.Once
 	released    atomic.Bool
 	releaseErr  error
-}
-
-func (p *party) beginHold(record Record, stolen *Record) *Hold {
-	h := &Hold{party: p, record: record, stolen: stolen}
-	h.unflock, _ = p.sys.ShareFlock(p.config.Path)
-	h.startKeeping(&lease{party: p, record: record, command: &h.command, renewed: record.Since})
-	return h
 }
 
 // Token returns the token in the lock file.
@@ -68,6 +69,10 @@ func (h *Hold) Lost() <-chan struct{} { return h.lost.Done() }
 func (h *Hold) Run(ctx context.Context, cmd *exec.Cmd) error {
 	if h.released.Load() {
 		return errors.New("the hold has been released")
+	}
+	// If this process has been paused, the keeper may not have had its turn yet (FENCE-6).
+	for sys := h.party.sys; !h.isLost() && sys.Now().Sub(h.verified) > trustLimit; h.checkLock() {
+		h.verified = sys.Now()
 	}
 	if h.isLost() {
 		return ErrLost
@@ -104,20 +109,22 @@ func (h *Hold) environment(variables []string) []string {
 
 func (h *Hold) isLost() bool { return h.lost.Err() != nil }
 
+// checkLock marks the hold lost if the lock has been taken away.
+func (h *Hold) checkLock() {
+	if lock := look(h.party.sys, h.party.config.Path); lock.Token != h.record.Token && !lock.inconclusive() {
+		h.markLost()
+	}
+}
+
 // startKeeping watches the lock and renews the lease, if there is one, until stopKeeping.
 func (h *Hold) startKeeping(lease *lease) {
 	p := h.party
-	var markLost context.CancelFunc
-	h.lost, markLost = context.WithCancel(context.Background())
+	h.lost, h.markLost = context.WithCancel(context.Background())
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	callOff := p.sys.After(unwatchedStart, func() {
 		defer close(stopped)
-		for ctx.Err() == nil {
-			if lock := look(p.sys, p.config.Path); lock.Token != h.record.Token && !lock.inconclusive() {
-				markLost()
-				return
-			}
+		for h.checkLock(); ctx.Err() == nil && !h.isLost(); h.checkLock() {
 			pause := renewalInterval
 			if lease != nil {
 				pause = lease.keep(ctx)

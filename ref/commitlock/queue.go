@@ -50,15 +50,16 @@ func openQueue(sys system, config Config) *queue {
 	return nil
 }
 
-// close frees the turn before the ticket, so that the successor finds it free when it wakes.
+// close frees the ticket before the turn. Whoever got the turn in between would take us for an unfinished hold, and
+// stop the daemons that our command has left.
 func (q *queue) close() {
 	if q == nil {
 		return
 	}
-	q.control.Close()
 	if q.ticketFile != nil {
 		q.ticketFile.Close()
 	}
+	q.control.Close()
 }
 
 func (q *queue) header() header {

@@ -44,6 +44,25 @@ func (q *queue) dropTurn() {
 	}
 }
 
+// unfinishedRunner returns the token of the last hold that had the turn, if it has not released and is not all dead.
+func (q *queue) unfinishedRunner() string {
+	if q == nil {
+		return ""
+	}
+	if ticket, token := readRunner(q.control); ticket != 0 && ticket != q.ticket {
+		if _, held := q.anyHeld(ticket, ticket+1); held {
+			return token
+		}
+	}
+	return ""
+}
+
+func (q *queue) setRunner(token string) {
+	if q.joined() {
+		writeRunner(q.control, q.ticket, token)
+	}
+}
+
 // visit shares the host's guest byte, and returns false only if the host is already releasing (REENTRY-5).
 func (q *queue) visit(host beacon) bool {
 	if !q.sees(host) {

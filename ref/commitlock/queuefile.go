@@ -22,10 +22,16 @@ const (
 	dueField
 	missesField
 	pausedUntilField
+	runnerField
 	fieldCount
 )
 
-const fieldWidth = 20
+const (
+	fieldWidth = 20
+	// The runner's token follows the fields.
+	headerSize       = len(queueMagic) + int(fieldCount)*fieldWidth
+	runnerTokenWidth = 128
+)
 
 // Where the locked bytes of each kind begin.
 const (
@@ -56,7 +62,7 @@ func parseHeader(content string) (header, error) {
 
 // readHeader also tells whether the file is empty, and so still needs its first line.
 func readHeader(shared io.ReaderAt) (h header, blank bool, err error) {
-	var content [len(queueMagic) + int(fieldCount)*fieldWidth]byte
+	var content [headerSize]byte
 	n, err := shared.ReadAt(content[:], 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return h, false, err
@@ -67,7 +73,23 @@ func readHeader(shared io.ReaderAt) (h header, blank bool, err error) {
 
 // writeFields writes values to consecutive fields. They are only hints, so a failure changes nothing that matters.
 func writeFields(shared io.WriterAt, first field, values ...int64) {
-	_, _ = shared.WriteAt(appendFields(nil, values), int64(len(queueMagic)+int(first)*fieldWidth))
+	_, _ = shared.WriteAt(appendFields(nil, values), first.offset())
+}
+
+func (f field) offset() int64 { return int64(len(queueMagic) + int(f)*fieldWidth) }
+
+// writeRunner writes the runner's ticket and token with one call, so that they cannot be of two holds.
+func writeRunner(shared io.WriterAt, ticket int64, token string) {
+	text := fmt.Appendf(appendFields(nil, []int64{ticket}), "%-*s\n", runnerTokenWidth-1, token)
+	_, _ = shared.WriteAt(text, runnerField.offset())
+}
+
+// readRunner returns a ticket of 0 if there has been no runner.
+func readRunner(shared io.ReaderAt) (ticket int64, token string) {
+	var content [fieldWidth + runnerTokenWidth]byte
+	n, _ := shared.ReadAt(content[:], runnerField.offset())
+	number, token, _ := strings.Cut(string(content[:n]), "\n")
+	return parseCount(number), trimLine(token)
 }
 
 // writeBlankHeader gives an empty file its content. A rival that does so a moment later sets the fields back to zero,

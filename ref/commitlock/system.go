@@ -37,8 +37,8 @@ type system interface {
 
 	// Survivors tells whether a process that the hold with this token started is running.
 	Survivors(token string) bool
-	// StopSurvivors ends those processes.
-	StopSurvivors(ctx context.Context, token string)
+	// StopSurvivors ends those processes, and calls meanwhile every turnRecheck until they are gone.
+	StopSurvivors(ctx context.Context, token string, meanwhile func())
 }
 
 // A file is what Inspect found at a path. The zero value is nothing.
