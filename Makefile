@@ -11,7 +11,7 @@ PACKAGES := ./... ./testdata
 SYSTEMS := linux darwin windows
 TOOLS := scripts/install-tools.sh
 
-.PHONY: build install demo test lint conformance bench clean
+.PHONY: build install demo test explore soak lint conformance bench clean
 
 # Without cgo the programs are static, and start faster.
 build:
@@ -26,9 +26,16 @@ demo: build
 	@scripts/demo.sh bin/gcl
 
 test:
-	$(TOOLS) pwsh pre-commit lint-staged lefthook chromium ps flock unshare
+	$(TOOLS) pwsh pre-commit lint-staged lefthook chromium ps flock unshare bwrap iconv
 	go test -race ./ref/...
+	go test ./ref/commitlock -run 'Interleaving|SpecLists'
 	go test $$(go list $(PACKAGES) | grep -v /ref/)
+
+explore:
+	go test ./ref/commitlock -run Interleaving -v -timeout 0 -deep
+
+soak:
+	go test ./cmd/gcl -run Concurrency -v -timeout 0 -ginkgo.v -ginkgo.label-filter=soak -soak.agents=64 -soak.commits=5000
 
 lint:
 	$(TOOLS) golangci-lint actionlint shellcheck

@@ -67,6 +67,7 @@ for tool; do
 		lint-staged) from_npm "$tool" lint-staged@16.4.0 ;;
 		lefthook) from_npm "$tool" lefthook@2.3.3 ;;
 		chromium) from_debian "$tool" chromium ;;
+		bwrap) from_debian "$tool" bubblewrap ;;
 		ps) from_debian "$tool" procps ;;
 		flock | unshare) from_debian "$tool" util-linux ;;
 		*) missing "$tool" it ;;
