@@ -68,8 +68,11 @@ var _ = DescribeTableSubtree("commit with a hook manager", func(install func(*ch
 	It("treats a formatter's changes as under plain git", func() {
 		code := finish(commitWhilePeerEdits("echo formatted >>a", "a"))
 		Expect(c.read("a")).To(HaveSuffix("formatted\n"))
-		if Expect(code == 0).To(Equal(stagesFixes)); stagesFixes {
+		if stagesFixes {
+			Expect(code).To(BeZero())
 			Expect(c.git("show", "HEAD:a")).To(HaveSuffix("formatted"))
+		} else {
+			Expect(code).To(Equal(1))
 		}
 	})
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -114,9 +113,6 @@ var _ = Describe("commit", func() {
 
 		It("keeps what a peer has since staged in the same file", func() {
 			waiter := c.queueCommit("a")
-			// The kernel stamps files by a clock that ticks every few milliseconds.
-			called := time.Now()
-			Eventually(func() time.Duration { return time.Since(called) }).Should(BeNumerically(">", 20*time.Millisecond))
 			c.write("a", "mine\nlater\n")
 			c.git("add", "a")
 			holder.finish()
@@ -170,7 +166,7 @@ var _ = Describe("commit", func() {
 			waiter.signal(syscall.SIGTERM)
 			Expect(waiter.code()).To(Equal(143))
 			holder.finish()
-			Expect(os.ReadDir(c.path(".git/gcl-index"))).To(BeEmpty())
+			Expect(os.ReadDir(c.path(".git/gcl-index/annex"))).To(BeEmpty())
 		})
 	})
 
@@ -225,7 +221,7 @@ var _ = Describe("commit", func() {
 			c.openGate()
 
 			Eventually(c.history).Should(Equal([]string{"mine: a"}))
-			Eventually(c.path(".git/index.lock")).ShouldNot(BeAnExistingFile())
+			Eventually(c.path).WithArguments(".git/index.lock").ShouldNot(BeAnExistingFile())
 			Expect(c.staged()).To(BeEmpty())
 		})
 	})
@@ -239,13 +235,17 @@ var _ = Describe("commit", func() {
 			mine := c.commit("a")
 			end(mine, c.reachGate())
 			code := mine.code()
-			if reports {
-				Expect(code == 0).To(Equal(lands))
-			} else {
+			if !reports {
 				Expect(c.run("true").code()).To(BeZero())
 			}
 
-			Expect(len(c.history()) == 1).To(Equal(lands))
+			if lands {
+				Expect(c.history()).To(Equal([]string{"mine: a"}))
+				Expect(code == 0 || !reports).To(BeTrue())
+			} else {
+				Expect(c.history()).To(BeEmpty())
+				Expect(code).NotTo(BeZero())
+			}
 			Expect(c.staged()).To(ConsistOf("b"))
 			Expect(c.read("a")).To(Equal("mine\n"))
 			c.git("commit", "--message", "peer")

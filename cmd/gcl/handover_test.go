@@ -139,7 +139,7 @@ var _ = Describe("hand-over", func() {
 			next := c.run(commitB)
 			Expect(next.code()).To(BeZero())
 			Expect(c.history()).To(Equal([]string{"peer: b"}))
-			Expect(filepath.Glob(c.path(".git/gcl-index/saved_*_index.lock"))).To(HaveLen(1))
+			Expect(filepath.Glob(c.path(".git/gcl-index/annex/saved_*_index.lock"))).To(HaveLen(1))
 			Expect(filepath.Glob(c.path(".git/*.lock"))).To(BeEmpty())
 		})
 

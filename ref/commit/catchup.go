@@ -30,7 +30,7 @@ func (p *Pending) catchUp(ctx context.Context) (becomesShared bool, err error) {
 		return false, err
 	}
 	untouched := slices.Equal(p.stamps, p.stampChanges())
-	if p.base != called || !sameFile(p.sharedIndex(), p.work.index(seenIndex)) {
+	if p.base != called || !sameFile(p.sharedIndex(), p.work.index(calledIndex)) {
 		if err := p.restage(ctx); err != nil {
 			return false, err
 		}
@@ -45,7 +45,7 @@ func (p *Pending) catchUp(ctx context.Context) (becomesShared bool, err error) {
 func (p *Pending) restage(ctx context.Context) error {
 	index := p.work.index(wantedIndex)
 	var applyErr error
-	err := p.startFromShared(ctx, func() { applyErr = p.apply(ctx, index, p.changes) })
+	err := p.startFromShared(ctx, laterIndex, func() { applyErr = p.apply(ctx, index, p.changes) })
 	if err = cmp.Or(err, applyErr); err != nil {
 		return err
 	}

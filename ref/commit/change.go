@@ -113,7 +113,7 @@ func (r *repo) indexInfo(cs changes) string {
 	for _, c := range cs {
 		wanted := c.new
 		if wanted == (entry{}) {
-			wanted = entry{"0", strings.Repeat("0", 2*r.newHash().Size())}
+			wanted = entry{"0", strings.Repeat("0", 2*r.hashSize())}
 		}
 		fmt.Fprintf(&input, "%s %s\t%s\x00", wanted.mode, wanted.id, c.path)
 	}

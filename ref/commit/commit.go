@@ -81,8 +81,9 @@ type Pending struct {
 
 // The indexes in a work directory.
 const (
-	// seenIndex is the shared index from which wantedIndex was made.
-	seenIndex = "seen"
+	// calledIndex is the shared index at the time of the call, and laterIndex the same after the wait.
+	calledIndex = "called"
+	laterIndex  = "later"
 	// wantedIndex is HEAD with the caller's changes.
 	wantedIndex = "wanted"
 	// hookIndex is wantedIndex as hooks get it.
@@ -93,7 +94,7 @@ const (
 
 // Prepare records the request's changes as they are now. It needs no lock, and changes nothing that others can see.
 func Prepare(ctx context.Context, config commitlock.Config, request Request) (*Pending, error) {
-	p := &Pending{request: request, config: config, plan: plan{called: time.Now(), isPatch: request.Patch != nil}}
+	p := &Pending{request: request, config: config, plan: plan{isPatch: request.Patch != nil}}
 	settled := inBackground(func() (err error) {
 		p.settings, err = readSettings(ctx)
 		return err
@@ -102,7 +103,7 @@ func Prepare(ctx context.Context, config commitlock.Config, request Request) (*P
 	if err = cmp.Or(err, settled()); err != nil {
 		return nil, cmp.Or[error](context.Cause(ctx), &UnusableError{err})
 	}
-	p.repo, p.wait = r, patienceOf(config, workPatience, r.top)
+	p.repo, p.wait, p.config.GitDir = r, patienceOf(config, workPatience, r.top), r.gitDir
 	if p.work, err = newWorkDir(r.gitDir); err != nil {
 		return nil, err
 	}
@@ -248,8 +249,12 @@ func (p *Pending) Maintain() {
 	}
 	cmd := exec.Command(p.program, "maintenance", "run", "--auto", "--quiet")
 	cmd.Env = append(os.Environ(), "GIT_INDEX_FILE="+p.sharedIndex())
-	done := make(chan error, 1)
-	go func() { done <- cmd.Run() }()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		// As under plain git, its failure is not the commit's.
+		_ = cmd.Run()
+	}()
 	select {
 	case <-done:
 	case <-time.After(maintenanceWait):

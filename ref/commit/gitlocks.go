@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -157,7 +158,7 @@ func (r *repo) orphans(ctx context.Context, holds spans, limit time.Duration) []
 func (r *repo) clearOrphans(ctx context.Context, holds spans, limit time.Duration) {
 	for _, path := range r.orphans(ctx, holds, limit) {
 		aside := item{gitDir: r.gitDir, kind: kindSaved, since: time.Now(), owner: filepath.Base(path)}.path()
-		if err := os.Rename(path, aside); err != nil {
+		if err := cmp.Or(openAnnex(r.gitDir), os.Rename(path, aside)); err != nil {
 			r.warn(fmt.Sprintf("a git that was killed left %s behind, which cannot be moved: %v", path, err))
 			continue
 		}

@@ -1,11 +1,9 @@
 package commit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
@@ -68,10 +66,13 @@ func takeSnapshot(snapshot item) error {
 	if os.Link(index, snapshot.path()) == nil {
 		return nil
 	}
+	if err := makeShared(snapshot.gitDir, storePath(snapshot.gitDir)); err != nil {
+		return err
+	}
 	if !exists(index) {
 		return osfile.Create(snapshot.path(), "")
 	}
-	return copyIndex(index, snapshot.path())
+	return linkIndex(index, snapshot.path())
 }
 
 // End finishes the hand-over, before the lock is released. After a failure it unstages what the hold staged. What it
@@ -102,9 +103,11 @@ func (h *HandOver) repair(ctx context.Context) error {
 		return nil
 	}
 	r, err := openRepo(ctx, warnerOf(h.config))
-	if err != nil {
-		// Without a working tree nothing was staged.
+	if index := indexPath(h.config.GitDir); err != nil && (!exists(index) || sameFile(index, h.snapshot.path())) {
+		// There may be no working tree, and nothing was staged.
 		return osfile.Remove(h.snapshot.path())
+	} else if err != nil {
+		return err
 	}
 	wait := patienceOf(h.config, idlePatience, r.top)
 	during := func() span {
@@ -123,136 +126,4 @@ func warnerOf(config commitlock.Config) func(string) {
 		return func(string) {}
 	}
 	return config.Warn
-}
-
-// leftovers is what the holds before this one left unfinished.
-type leftovers struct {
-	config commitlock.Config
-	stolen *commitlock.Record
-	items  []item
-}
-
-func findLeftovers(config commitlock.Config, stolen *commitlock.Record) (left leftovers, expired []item) {
-	left = leftovers{config: config, stolen: stolen}
-	items, _ := listStore(config.GitDir)
-	for _, found := range items {
-		if found.kind == kindRun || found.kind == kindCommit {
-			left.items = append(left.items, found)
-		} else if found.expired() {
-			expired = append(expired, found)
-		}
-	}
-	return left, expired
-}
-
-func (l leftovers) none() bool { return len(l.items) == 0 && l.stolen == nil }
-
-// spanOf is the time of the hold that left an item.
-func (l leftovers) spanOf(left item) span {
-	s := span{from: left.since, until: left.since.Add(longestOverrun)}
-	if l.stolen != nil && l.stolen.Token == left.owner {
-		s.until = l.stolenSpan().until
-	}
-	return s.endedBySuccessor(l.config.Log, left.owner, true)
-}
-
-func (l leftovers) stolenSpan() span {
-	from := cmp.Or(l.stolen.Since, l.stolen.ModTime)
-	return span{from: from, until: later(from.Add(l.stolen.Lease), l.stolen.ModTime).Add(longestOverrun)}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-func (l leftovers) spans() (all spans) {
-	for _, left := range l.items {
-		all = append(all, l.spanOf(left))
-	}
-	if l.stolen != nil {
-		all = append(all, l.stolenSpan())
-	}
-	return all
-}
-
-// takeOver finishes or undoes what earlier holds left half done.
-func takeOver(ctx context.Context, config commitlock.Config, hold *commitlock.Hold) error {
-	left, expired := findLeftovers(config, hold.Stolen())
-	for _, old := range expired {
-		_ = os.RemoveAll(old.path())
-	}
-	// Only a holder takes index.lock in this way, and we are the holder now.
-	locker, wasLocked := indexLockOwner(config.GitDir)
-	if wasLocked {
-		locker.revoke()
-		locker.unlockIndex()
-	}
-	if left.none() {
-		return nil
-	}
-	r, err := openRepo(ctx, warnerOf(config))
-	if err != nil {
-		// There is no working tree here. A holder that has one will do the repair.
-		return context.Cause(ctx)
-	}
-	wait := patienceOf(config, idlePatience, r.top)
-	for _, interrupted := range left.items {
-		if w, valid := namedWorkDir(r.gitDir, interrupted.owner); valid {
-			w.revoke()
-		}
-	}
-	r.clearOrphans(ctx, left.spans(), wait.limit)
-	for _, found := range left.items {
-		if found.kind == kindCommit {
-			err = r.finishLanding(ctx, wait, found, wasLocked && locker.name == found.owner)
-		} else {
-			err = r.unstage(ctx, wait, endedHold{&found, func() span { return left.spanOf(found) }, "an earlier hold"})
-		}
-		if err := r.settleItem(ctx, found, hold.Token(), err); err != nil {
-			return err
-		}
-	}
-	// Every implementation that keeps snapshots also writes since.
-	if left.stolen == nil || left.stolen.Token == "" || !left.stolen.Since.IsZero() {
-		return nil
-	}
-	unknown := item{gitDir: r.gitDir, kind: kindRun, since: left.stolen.ModTime, head: headNoSnapshot, owner: hold.Token()}
-	if err := osfile.Create(unknown.path(), ""); err != nil {
-		return nil
-	}
-	return r.settleItem(ctx, unknown, hold.Token(), r.unstage(ctx, wait, endedHold{&unknown, left.stolenSpan, "an earlier hold"}))
-}
-
-// settleItem removes an item after its repair. A repair that can succeed later is kept for later, and fails this hold.
-// One that never can, as with a damaged file, must not fail every hold from now on.
-func (r *repo) settleItem(ctx context.Context, left item, token string, outcome error) error {
-	if _, busy := errors.AsType[*BusyError](outcome); busy || outcome != nil && ctx.Err() != nil {
-		if adopted := left; left.kind == kindRun {
-			// Or the next holder would take our release for that of a hold that knows nothing of hand-over.
-			adopted.owner = token
-			_ = os.Rename(left.path(), adopted.path())
-		}
-		return cmp.Or(context.Cause(ctx), fmt.Errorf("an earlier hold left the index in need of repair, but %w", outcome))
-	}
-	if outcome != nil && !errors.Is(outcome, fs.ErrNotExist) {
-		r.warn(fmt.Sprintf("cannot repair the index after an earlier hold, so check 'git status': %v", outcome))
-	}
-	_ = osfile.Remove(left.path())
-	return nil
-}
-
-// Orphans returns git's lock files in the current directory's repository, index.lock among them, that provably belong
-// to a hold that has ended. It changes nothing; the next holder's Begin sets them aside.
-//
-// No hold may be under way. dead is the record of a stale lock with its ModTime, or nil if the lock is free.
-func Orphans(ctx context.Context, config commitlock.Config, dead *commitlock.Record) ([]string, error) {
-	r, err := openRepo(ctx, warnerOf(config))
-	if err != nil {
-		return nil, err
-	}
-	left, _ := findLeftovers(config, dead)
-	return r.orphans(ctx, left.spans(), time.Second), context.Cause(ctx)
 }

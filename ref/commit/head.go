@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
 
 // head is where HEAD points.
@@ -35,8 +37,7 @@ func headFromFiles(gitDir string) (h head, known bool) {
 	target, _ := readLine(filepath.Join(gitDir, "HEAD"))
 	branch, onBranch := strings.CutPrefix(target, "ref: ")
 	if !onBranch {
-		link, _ := os.Readlink(filepath.Join(gitDir, "HEAD"))
-		return head{commit: target}, isObjectID(target) && link == ""
+		return head{commit: target}, isObjectID(target)
 	}
 	if !strings.HasPrefix(branch, "refs/heads/") || branch == reftableStub {
 		return head{}, false
@@ -66,8 +67,15 @@ func commonDirOf(gitDir string) string {
 	return filepath.Join(gitDir, dir)
 }
 
+// readLine reads a file of one short line, but not through a symbolic link.
 func readLine(path string) (string, error) {
-	content, err := os.ReadFile(path)
+	const limit = 8192
+	file, info, err := osfile.Open(path, os.O_RDONLY)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := osfile.ReadAt(file, 0, min(info.Size(), limit))
 	return strings.TrimRight(string(content), "\r\n"), err
 }
 
@@ -80,7 +88,7 @@ func (r *repo) head(ctx context.Context) (head, error) {
 		return h, nil
 	}
 	branch, err := r.query(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if err != nil && !exitedWith(err, 1) {
+	if err != nil && !exitedWithOne(err) {
 		return head{}, err
 	}
 	commit, err := r.resolve(ctx, "HEAD")
@@ -90,7 +98,7 @@ func (r *repo) head(ctx context.Context) (head, error) {
 // resolve returns the commit that a revision names, or nothing.
 func (r *repo) resolve(ctx context.Context, revision string) (string, error) {
 	commit, err := r.query(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
-	if exitedWith(err, 1) {
+	if exitedWithOne(err) {
 		return "", nil
 	}
 	return commit, err
@@ -98,12 +106,13 @@ func (r *repo) resolve(ctx context.Context, revision string) (string, error) {
 
 // treeOf names the tree of a commit, where no commit has the empty tree.
 func (r *repo) treeOf(commit string) string {
-	if commit != "" {
+	switch {
+	case commit != "":
 		return commit
+	case r.hashFormat == "sha256":
+		return "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"
 	}
-	digest := r.newHash()
-	digest.Write([]byte("tree 0\x00"))
-	return fmt.Sprintf("%x", digest.Sum(nil))
+	return "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 }
 
 // unfinishedError reports an operation that owns the index until somebody completes or aborts it.

@@ -3,13 +3,10 @@ package commit
 import (
 	"bytes"
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io/fs"
 	"os"
 	"strconv"
@@ -48,12 +45,8 @@ const (
 // errIndexNotPlain reports a split or sparse index, whose entries are not all in the file.
 var errIndexNotPlain = errors.New("the index uses an extension that is not understood")
 
-func (r *repo) newHash() hash.Hash {
-	if r.hashFormat == "sha256" {
-		return sha256.New()
-	}
-	return sha1.New()
-}
+// hashSize is the length of an object id in bytes.
+func (r *repo) hashSize() int { return len(r.treeOf("")) / 2 }
 
 func (e indexEntry) entry() entry {
 	mode := binary.BigEndian.Uint32(e.fixed[modeOffset:])
@@ -84,7 +77,7 @@ func (r *repo) parseIndex(path string) (*indexFile, error) {
 		return nil, err
 	}
 	damaged := fmt.Errorf("%s is not an index of version 2, 3 or 4", path)
-	hashSize := r.newHash().Size()
+	hashSize := r.hashSize()
 	if len(data) < indexHeaderSize+hashSize || string(data[:4]) != "DIRC" {
 		return nil, damaged
 	}
@@ -172,7 +165,6 @@ func (r *repo) writeIndex(path string, index *indexFile, skip func(indexEntry) b
 		data = append(data, make([]byte, paddedSize(size+1)-size)...)
 	}
 	data = append(data, index.trees...)
-	digest := r.newHash()
-	digest.Write(data)
-	return writeDated(path, digest.Sum(data), index.modTime)
+	// Git takes zeros for the checksum, and writes a real one before any hook reads the file.
+	return writeDated(path, append(data, make([]byte, r.hashSize())...), index.modTime)
 }

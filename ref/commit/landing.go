@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
@@ -31,23 +32,26 @@ func (p *plan) prepareNext(ctx context.Context, landing changes) error {
 		return err
 	}
 	named, recorded, landed := newPathSet(p.named), p.changes.byPath(), landing.byPath()
+	atCall := sync.OnceValue(func() map[string]change {
+		then, _ := p.staged(ctx, p.work.index(calledIndex), p.base.commit)
+		return then.byPath()
+	})
 	var updates changes
 	for _, c := range staged {
-		// As with `git commit -- PATH`, the working tree supersedes what was staged at a path that the caller named.
-		when, dated := p.stagedAt(c.new)
-		beforeCall := dated && when.Before(p.called)
 		now, lands := landed[c.path]
 		switch wanted, wasRecorded := recorded[c.path]; {
-		case !lands:
-			if beforeCall && named.covers(c.path) {
+		case lands && c.new == now.new:
+		case named.covers(c.path) && atCall()[c.path] == c:
+			// As with `git commit -- PATH`, the working tree supersedes what was staged at a path that the caller named.
+			if !lands {
 				updates = append(updates, change{c.path, c.new, c.old})
 			}
-		case p.isPatch || !wasRecorded:
+		case lands:
+			if wasRecorded && !p.isPatch {
+				// Somebody staged the file later, from a working tree that already had the caller's changes.
+				now.old = wanted.new
+			}
 			now.new = p.merge(ctx, p.work, now, c.new)
-			landed[c.path] = now
-		case dated && !beforeCall:
-			// Somebody staged the file later, from a working tree that already had the caller's changes.
-			now.new = p.merge(ctx, p.work, change{c.path, wanted.new, now.new}, c.new)
 			landed[c.path] = now
 		}
 	}

@@ -19,7 +19,7 @@ func (p *Pending) addPaths(ctx context.Context) error {
 	}
 	index := p.work.index(wantedIndex)
 	var addErr error
-	if err := p.startFromShared(ctx, func() { addErr = p.add(ctx, index, p.named) }); err != nil {
+	if err := p.startFromShared(ctx, calledIndex, func() { addErr = p.add(ctx, index, p.named) }); err != nil {
 		return err
 	}
 	if err := p.readChanges(ctx, index); err != nil {
@@ -34,15 +34,16 @@ func (p *Pending) addPaths(ctx context.Context) error {
 		return err
 	}
 	// Git adds a tracked file in an ignored directory, and then exits 1 to say that the directory is ignored.
-	if err := p.add(ctx, index, addable); err != nil && !exitedWith(err, 1) {
+	if err := p.add(ctx, index, addable); err != nil && !exitedWithOne(err) {
 		return err
 	}
 	return p.readChanges(ctx, index)
 }
 
-// startFromShared makes wantedIndex a snapshot of the shared index, and checks that for conflicts while stage runs.
-func (p *Pending) startFromShared(ctx context.Context, stage func()) error {
-	seen := p.work.index(seenIndex)
+// startFromShared makes wantedIndex and the named one snapshots of the shared index, and checks that for conflicts
+// while stage runs.
+func (p *Pending) startFromShared(ctx context.Context, name string, stage func()) error {
+	seen := p.work.index(name)
 	if err := cmp.Or(linkIndex(p.sharedIndex(), seen), linkIndex(seen, p.work.index(wantedIndex))); err != nil {
 		return err
 	}

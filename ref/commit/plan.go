@@ -12,10 +12,10 @@ type plan struct {
 	*repo
 	work workDir
 	wait patience
-	// called is when the caller asked for the commit, and begun when its turn came.
-	called, begun time.Time
-	base          head
-	isPatch       bool
+	// begun is when the journal was opened.
+	begun   time.Time
+	base    head
+	isPatch bool
 	// named holds the caller's paths, and changes what is to be committed.
 	named   []string
 	changes changes
@@ -51,7 +51,7 @@ func (p *plan) code(c *codec) {
 	c.text(&p.program, &p.gitDir, &p.commonDir, &p.top, &p.objects, &p.hooks, &p.hashFormat, &p.work.gitDir,
 		&p.work.name, &p.wait.top, &p.base.branch, &p.base.commit)
 	p.wait.limit = time.Duration(c.number(int64(p.wait.limit)))
-	p.called, p.begun = time.Unix(0, c.number(p.called.UnixNano())), time.Unix(0, c.number(p.begun.UnixNano()))
+	p.begun = time.Unix(0, c.number(p.begun.UnixNano()))
 	isPatch := strconv.FormatBool(p.isPatch)
 	c.text(&isPatch)
 	p.isPatch = isPatch == "true"

@@ -97,10 +97,10 @@ type plumbingError struct {
 
 func (e *plumbingError) Error() string { return e.message }
 
-// exitedWith tells whether err is that of a git that exited with the given code.
-func exitedWith(err error, code int) bool {
+// exitedWithOne tells git's "no" from its fatal errors.
+func exitedWithOne(err error) bool {
 	failure, ok := errors.AsType[*plumbingError](err)
-	return ok && failure.code == code
+	return ok && failure.code == 1
 }
 
 func output(cmd *exec.Cmd) (stdout, stderr string, err error) {

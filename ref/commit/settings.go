@@ -20,7 +20,7 @@ func readSettings(ctx context.Context) (settings, error) {
 	s := settings{maintenance: true}
 	listing, _, err := output(exec.CommandContext(ctx, "git", "config", "-z", "--get-regexp",
 		`^(commit\.gpgsign|core\.sparsecheckout|maintenance\.auto|hook\..*\.command)$`))
-	if err != nil && !exitedWith(err, 1) {
+	if err != nil && !exitedWithOne(err) {
 		return s, err
 	}
 	for _, item := range splitNUL(listing) {

@@ -17,6 +17,9 @@ import (
 // storePath is the directory for everything that this package keeps. The spec's section on clean hand-over gives its format.
 func storePath(gitDir string) string { return filepath.Join(gitDir, "gcl-index") }
 
+// annexPath is the part of the store for work and saved items. They can pile up, and every hold lists the store itself.
+func annexPath(gitDir string) string { return filepath.Join(storePath(gitDir), "annex") }
+
 // The kinds of item in the store.
 const (
 	// kindRun is the index as it was when a hold began.
@@ -55,15 +58,15 @@ type item struct {
 
 func (i item) path() string {
 	name := strings.Join([]string{i.kind, strconv.FormatInt(i.since.UnixMilli(), 10), i.head, i.owner}, "_")
+	if i.kind == kindWork || i.kind == kindSaved {
+		return filepath.Join(annexPath(i.gitDir), name)
+	}
 	return filepath.Join(storePath(i.gitDir), name)
 }
 
-// listStore returns the items that it understands, oldest first within each kind, and makes the store if need be.
-func listStore(gitDir string) ([]item, error) {
-	files, err := os.ReadDir(storePath(gitDir))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = makeShared(gitDir, storePath(gitDir))
-	}
+// listItems returns the items that it understands in the store or its annex, by kind and then by age.
+func listItems(gitDir, dir string) ([]item, error) {
+	files, err := os.ReadDir(dir)
 	var items []item
 	for _, file := range files {
 		fields := strings.SplitN(file.Name(), "_", 4)
@@ -94,9 +97,18 @@ func makeShared(gitDir string, dirs ...string) error {
 	return nil
 }
 
-func (i item) expired() bool {
-	age := time.Since(i.since)
-	return i.kind == kindWork && age > workLifetime || i.kind == kindSaved && age > savedLifetime
+// openAnnex makes the annex if need be, and removes the items that have had their time.
+func openAnnex(gitDir string) error {
+	items, err := listItems(gitDir, annexPath(gitDir))
+	if err != nil {
+		return makeShared(gitDir, storePath(gitDir), annexPath(gitDir))
+	}
+	for _, old := range items {
+		if age := time.Since(old.since); old.kind == kindWork && age > workLifetime || old.kind == kindSaved && age > savedLifetime {
+			_ = os.RemoveAll(old.path())
+		}
+	}
+	return nil
 }
 
 // linkIndex makes the file to a snapshot of the index from. Git replaces an index by rename and never writes into it,

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -28,7 +29,7 @@ const indexLockMark = "gcl "
 func newWorkDir(gitDir string) (workDir, error) {
 	made := item{gitDir: gitDir, kind: kindWork, since: time.Now(), owner: strconv.FormatUint(rand.Uint64(), 36)}
 	w := workDir{gitDir, filepath.Base(made.path())}
-	if err := makeShared(gitDir, storePath(gitDir), w.path(), w.index("")); err != nil {
+	if err := cmp.Or(openAnnex(gitDir), makeShared(gitDir, w.path(), w.index(""))); err != nil {
 		return w, &UnusableError{err}
 	}
 	return w, nil
@@ -40,7 +41,7 @@ func namedWorkDir(gitDir, name string) (w workDir, valid bool) {
 }
 
 func (w workDir) path(parts ...string) string {
-	return filepath.Join(append([]string{storePath(w.gitDir), w.name}, parts...)...)
+	return filepath.Join(append([]string{annexPath(w.gitDir), w.name}, parts...)...)
 }
 
 func (w workDir) index(name string) string { return w.path("index", name) }
@@ -64,14 +65,8 @@ func indexLockPath(gitDir string) string { return indexPath(gitDir) + ".lock" }
 
 // indexLockOwner returns the work directory that holds index.lock, if the lock is one of ours.
 func indexLockOwner(gitDir string) (w workDir, ours bool) {
-	const longestMark = 256
-	file, _, err := osfile.Open(indexLockPath(gitDir), os.O_RDONLY)
-	if err != nil {
-		return w, false
-	}
-	defer file.Close()
-	content, _ := osfile.ReadAt(file, 0, longestMark)
-	name, marked := strings.CutPrefix(strings.TrimSuffix(string(content), "\n"), indexLockMark)
+	content, _ := readLine(indexLockPath(gitDir))
+	name, marked := strings.CutPrefix(content, indexLockMark)
 	w, valid := namedWorkDir(gitDir, name)
 	return w, marked && valid
 }
