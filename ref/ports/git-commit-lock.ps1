@@ -524,7 +524,9 @@ function Wait-LockRelay {
     [hashtable] $state = $GitCommitLock
     if (-not $state.Handlers) { return }
     # A signal to the whole group can end the text before our handler has run.
-    if ($state.Signals.IsEmpty -and $state.Code -in 129, 130, 143) { [Threading.Thread]::Sleep(200) }
+    if ($state.Code -in 129, 130, 143) {
+        foreach ($try in 1..100) { if ($state.Signals.IsEmpty) { [Threading.Thread]::Sleep(20) } }
+    }
     if ($state.Signals.IsEmpty) { return }
     $state.Code = @{ SIGHUP = 129; SIGINT = 130; SIGTERM = 143 }[$state.Signals.ToArray()[0]]
     if ($null -eq $state.Relay) { $state.Relay = $state.Relays.Take() }
