@@ -158,7 +158,8 @@ _lock_is_stale() {
 _lock_write_new() {
   local options=$- opened='' written=''
   set -C
-  { opened=1 && printf '%s\n%s\n' "$_LOCK_ATTEMPT" "$_LOCK_OWNER" && written=1; } >"$1"
+  # One printf would go on to line 2 after failing to write line 1, and leave a foreign file that blocks for ever.
+  { opened=1 && printf '%s\n' "$_LOCK_ATTEMPT" && printf '%s\n' "$_LOCK_OWNER" && written=1; } >"$1"
   [[ $options == *C* ]] || set +C
   [[ -z $opened || $written ]] || rm -f "$1" # On a full disk the create succeeds, and would block everyone.
   [[ $written ]]
