@@ -46,7 +46,7 @@ played, as ROLE/ACT/PAUSED/RIVAL. The races that the core protocol leaves open a
 	flags.StringVar(&options.Point, "point", "", "pause only at the point with this `name`")
 	flags.Var(&options.Points, "points", "pause at all calls, at steps (a run of stats counts once) or at changes (default steps; changes with PowerShell)")
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "print a line for every case")
-	flags.IntVar(&options.Jobs, "jobs", 0, "schedules to run at once (default 24 per core; 3 with PowerShell)")
+	flags.IntVar(&options.Jobs, "jobs", 0, "schedules to run at once (default 5 per core; 24 with a queue or a fence, 3 with PowerShell)")
 	flags.DurationVar(&options.Timeout, "timeout", time.Minute, "fail a process that makes no call for so long")
 	return cmd
 }

@@ -61,6 +61,8 @@ func attach(fills bool, handle func(Request)) error {
 	if errno != 0 {
 		return fmt.Errorf("seccomp notification (Linux 5.19) is not available: %w", errno)
 	}
+	// From Linux 6.6 this keeps a caller and its server on one core. Without it, calls only take longer.
+	_ = unix.IoctlSetInt(int(listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	go serve(int(listener), handle)
 	return nil
 }
@@ -70,12 +72,19 @@ func filter(fills bool) []unix.SockFilter {
 		load, jumpIfEqual, verdict = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
 		numberOffset, archOffset   = 0, 4
 		jumpIfAbove, lengthOffset  = unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, 32
+		statFlagsOffset            = 40
 		// Go's runtime wakes its poller with a write of 8 bytes, from a state in which it cannot wait for our answer.
 		wakeUpLength = 8
 	)
 	program := []unix.SockFilter{
 		{Code: load, K: archOffset},
 		{Code: jumpIfEqual, K: auditArch, Jt: 1},
+		{Code: verdict, K: unix.SECCOMP_RET_ALLOW},
+		{Code: load, K: numberOffset},
+		// glibc's fstat is a stat of an empty path. It is a third of a shell's calls, and never about a name.
+		{Code: jumpIfEqual, K: unix.SYS_NEWFSTATAT, Jf: 4},
+		{Code: load, K: statFlagsOffset},
+		{Code: jumpIfEqual, K: unix.AT_EMPTY_PATH, Jf: 1},
 		{Code: verdict, K: unix.SECCOMP_RET_ALLOW},
 		{Code: load, K: numberOffset},
 	}

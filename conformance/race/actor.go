@@ -16,6 +16,9 @@ import (
 // statsPerStep is how many stats of one file in a row count as one step. A shell makes one for each test of its type.
 const statsPerStep = 8
 
+// holdPoint is the one name of all calls that are made while the command runs, since their number is the clock's doing.
+const holdPoint = "hold"
+
 // actor is one `IMPL run`. Its command is cat, whose open of the cue is held back for as long as the command is to run.
 // So the start of a command is an event in the same order as the calls, and a running command costs nothing.
 type actor struct {
@@ -28,6 +31,8 @@ type actor struct {
 	command       *intercept.Request
 	entered, gone bool
 	paused        bool
+	// steeredInHold holds its calls back even while its command runs.
+	steeredInHold bool
 
 	// held are the calls that await an answer.
 	held []call
@@ -58,6 +63,8 @@ type fault struct {
 	steps int
 }
 
+func (f fault) fails(c call) bool { return f.Call == c.Call && f.steps > 0 }
+
 // start starts a wrapper, which gets no further than its first call until it is driven.
 func (s *stage) start(impl *adapter.Impl) *actor {
 	name := string(rune('A' + len(s.actors)))
@@ -76,10 +83,10 @@ func (s *stage) start(impl *adapter.Impl) *actor {
 	wrapper, err := process.Start(process.Spec{
 		Argv: impl.Run([]string{"cat", a.cue}), Dir: s.dir,
 		// STALE stays at its default, since setting it would declare a lease. With a log each, no queue makes way for
-		// a polling peer that is only paused.
+		// a polling peer that is only paused. Loading a locale would be half of a script's calls.
 		Env: impl.Environ("AGENT_LOCK_PATH="+s.lock.path, "AGENT_LOCK_LOG="+filepath.Join(s.dir, name+".log"),
 			"AGENT_LOCK_POLL_SECS=0.01", "AGENT_LOCK_MAX_WAIT=86400", fmt.Sprint("AGENT_LOCK_CLAIM_STALE_SECS=", staleAge.Seconds()),
-			"GIT_CEILING_DIRECTORIES="+filepath.Dir(s.dir), "TMPDIR="+s.dir, "PWD="+s.dir),
+			"GIT_CEILING_DIRECTORIES="+filepath.Dir(s.dir), "TMPDIR="+s.dir, "PWD="+s.dir, "LC_ALL=C"),
 		Launch: func(cmd *exec.Cmd) error { return intercept.Start(cmd, handle) },
 	})
 	if s.check(err); err != nil {
@@ -102,7 +109,9 @@ func (a *actor) hold(r intercept.Request, p *place) {
 		a.previous, a.repeats = r.Call, 0
 	}
 	c := call{Request: r, place: p, opened: p.file, step: r.Op != intercept.Stat || a.repeats%statsPerStep == 0}
-	if a.command == nil {
+	if a.holding() {
+		c.point, c.step = holdPoint, true
+	} else {
 		kind := fmt.Sprintf("%s-%s", r.Op, p.name)
 		if a.entered {
 			kind = "release:" + kind

@@ -7,7 +7,7 @@ import (
 )
 
 // lastingFault is how many steps a fault that lasts fails. It is more than the reads of patience and the tries of a delete.
-const lastingFault = 20
+const lastingFault = 10
 
 // An act is what happens while the subject is paused.
 type act struct {

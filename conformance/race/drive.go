@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gcl-lock/gcl/conformance/adapter"
 	"github.com/gcl-lock/gcl/conformance/intercept"
 	"github.com/gcl-lock/gcl/conformance/report"
 )
@@ -21,6 +22,9 @@ const (
 	extensionWait = 20 * time.Second
 )
 
+// waitsForOthers reports whether an implementation gives a paused process some seconds before it goes on.
+func waitsForOthers(impl *adapter.Impl) bool { return impl.Claims("queue") || impl.Claims("fence") }
+
 // stopper says before which call a drive ends. It may be nil.
 type stopper func(call) bool
 
@@ -31,13 +35,18 @@ func beforeRename(c call) bool { return c.Op == intercept.Rename }
 func (s *stage) drive(a *actor, stop stopper) {
 	began, changes := time.Now(), s.changes
 	for steps, idle := 0, 0; ; s.grant(a) {
-		s.pump(a, func() bool { return a.gone || a.holding() || len(a.held) > 0 })
-		if s.halted() || len(a.held) == 0 {
+		if !s.pump(s.Timeout, func() bool { return a.gone || a.holding() || len(a.held) > 0 }) && !s.halted() {
+			s.giveUp(a, "ACQ-4", "makes no call on the lock or the claim for %v, and does not exit", s.Timeout)
+		}
+		if s.halted() || a.holding() || len(a.held) == 0 {
 			return
 		}
 		next := a.held[0]
 		if s.isPoint(a, next) || stop != nil && stop(next) {
 			return
+		}
+		if a.fault.fails(next) {
+			steps = 0 // It is not stuck while the runner is in its way.
 		}
 		if !next.step {
 			continue
@@ -49,7 +58,7 @@ func (s *stage) drive(a *actor, stop stopper) {
 			s.tell(a, report.Ordinary, "waits")
 			return
 		}
-		if steps > stuckSteps && (time.Since(began) > extensionWait || !a.claims("queue") && !a.claims("fence")) {
+		if steps > stuckSteps && (time.Since(began) > extensionWait || !waitsForOthers(a.impl)) {
 			s.stuck(a)
 			return
 		}
@@ -111,12 +120,12 @@ func (s *stage) pause(a *actor) {
 func (s *stage) grant(a *actor) {
 	c := a.held[0]
 	a.held, a.paused = a.held[1:], false
-	if f := &a.fault; f.Call == c.Call && f.steps > 0 {
+	if a.fault.fails(c) {
 		if c.step || !a.refused {
-			f.steps--
+			a.fault.steps--
 		}
 		a.refused = true
-		c.Answer(f.errno)
+		c.Answer(a.fault.errno)
 		return
 	}
 	if !a.holding() {

@@ -12,7 +12,8 @@ const (
 	staleAge = 300 * time.Second
 	agedBy   = time.Hour
 
-	orphanRecord = "tok.1.orphan\npid=1 host=elsewhere\n"
+	tokenPrefix  = "tok."
+	orphanRecord = tokenPrefix + "1.orphan\npid=1 host=elsewhere\n"
 	foreignText  = "somebody's notes\n"
 )
 
@@ -41,6 +42,12 @@ func (f *file) info() os.FileInfo {
 }
 
 func (f *file) empty() bool { return f != nil && f.info().Size() == 0 }
+
+func (f *file) malformed() bool {
+	start := make([]byte, len(tokenPrefix))
+	n, _ := f.handle.ReadAt(start, 0) // A short file gives fewer bytes.
+	return n > 0 && string(start) != tokenPrefix
+}
 
 func (f *file) aged() bool { return time.Since(f.info().ModTime()) >= staleAge }
 

@@ -25,7 +25,8 @@ func (p Points) include(c call) bool {
 	case Steps:
 		return c.step
 	case Changes:
-		return slices.Contains([]intercept.Op{intercept.Create, intercept.Touch, intercept.Rename, intercept.Remove}, c.Op)
+		return c.point == holdPoint ||
+			slices.Contains([]intercept.Op{intercept.Create, intercept.Touch, intercept.Rename, intercept.Remove}, c.Op)
 	}
 	return true
 }

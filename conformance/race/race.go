@@ -37,9 +37,11 @@ type Options struct {
 }
 
 func (o Options) orDefaults(cases []Case) Options {
-	points, perCore := Steps, 24
+	points, perCore := Steps, 5
 	if slices.ContainsFunc(cases, func(c Case) bool { return c.Impl.Shell == adapter.PowerShell || c.Rival.Shell == adapter.PowerShell }) {
 		points, perCore = Changes, 3
+	} else if slices.ContainsFunc(cases, func(c Case) bool { return waitsForOthers(c.Impl) || waitsForOthers(c.Rival) }) {
+		perCore = 24
 	}
 	if o.Point != "" {
 		points = Calls
@@ -69,6 +71,9 @@ func Cases(impls []*adapter.Impl) []Case {
 				pair = "/" + impl.Name + "/" + rival.Name
 			}
 			for r, role := range roles {
+				if role.needs != "" && !impl.Claims(role.needs) {
+					continue
+				}
 				for a, act := range acts {
 					cited := role.requirements + " " + act.requirements
 					if impl.Claims("fence") && rival.Claims("fence") {

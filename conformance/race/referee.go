@@ -297,6 +297,12 @@ func (s *stage) exited(a *actor, code int) {
 // stuck blames an actor that nothing stands in the way of, and that gets nowhere.
 func (s *stage) stuck(a *actor) {
 	lock, claim := s.lock.file, s.claim.file
+	for _, f := range []*file{lock, claim} {
+		if f != nil && f.owner != nil && f.malformed() {
+			s.giveUp(f.owner, "REC-1", "has left a file that does not start with a token, so nobody may ever remove it")
+			return
+		}
+	}
 	rule := cause("STEAL-1")
 	switch {
 	case a.entered:

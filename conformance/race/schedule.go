@@ -50,9 +50,12 @@ func (plan schedule) play(dir string) (outcome, error) {
 		act.play(s)
 	}
 	s.playOut()
+	if s.Reached && act.crashes {
+		s.succeed()
+	}
 	s.removeForeign()
 	s.drain()
-	if s.Reached && act.crashes || s.lock.file != nil || s.claim.file != nil {
+	if s.lock.file != nil || s.claim.file != nil {
 		s.start(s.Rival)
 		s.drain()
 	}
@@ -62,12 +65,24 @@ func (plan schedule) play(dir string) (outcome, error) {
 
 // playOut lets everyone go as far as they can while no command ends, so that two holders show as two commands.
 func (s *stage) playOut() {
+	s.unsteer(s.subject)
 	s.drive(s.subject, nil)
 	for _, a := range s.where(func(a *actor) bool { return a != s.subject && a.waiting() && (a.paused || !s.blocked(a)) }) {
 		s.drive(a, nil)
 	}
 	if s.lock.file == nil && len(s.where((*actor).running)) > 0 {
 		s.arrive(nil)
+	}
+}
+
+// succeed has a next caller meet what the subject has left, before anybody else can tidy that away.
+func (s *stage) succeed() {
+	next := s.arrive(nil)
+	for _, p := range []*place{&s.lock, &s.claim} {
+		if next.waiting() && p.file.belongsTo(s.subject) && !s.subject.holding() {
+			s.age(p)
+			s.drive(next, nil)
+		}
 	}
 }
 

@@ -70,19 +70,19 @@ func (s *stage) check(err error) {
 	}
 }
 
-// pump handles events until done.
-func (s *stage) pump(awaited *actor, done func() bool) {
-	silence := time.NewTimer(s.Timeout)
-	defer silence.Stop()
-	for !done() && !s.halted() {
+// pump handles events until done, and reports false if the limit or a halt comes first.
+func (s *stage) pump(limit time.Duration, done func() bool) bool {
+	expired := time.After(limit)
+	for !s.halted() && !done() {
 		select {
 		case e := <-s.events:
 			s.observe()
 			s.handle(e)
-		case <-silence.C:
-			s.giveUp(awaited, "ACQ-4", "makes no call on the lock or the claim for %v, and does not exit", s.Timeout)
+		case <-expired:
+			return false
 		}
 	}
+	return !s.halted()
 }
 
 func (s *stage) handle(e event) {
@@ -95,18 +95,23 @@ func (s *stage) handle(e event) {
 	case e.Path == a.cue:
 		a.command, a.entered = e.Request, true
 		s.entered(a)
-		for len(a.held) > 0 {
-			s.grant(a)
-		}
+		s.unsteer(a)
 	default:
 		p := &s.lock
 		if e.Path == s.claim.path {
 			p = &s.claim
 		}
-		// A holder may look at its lock while its command runs. Such calls come by the clock, so they are not steered.
-		if a.hold(*e.Request, p); a.command != nil {
-			s.grant(a)
+		if a.hold(*e.Request, p); !a.steeredInHold {
+			s.unsteer(a)
 		}
+	}
+}
+
+// unsteer lets through the calls that a holder makes while its command runs. They come by the clock, and holding them
+// back would keep it from noticing a theft.
+func (s *stage) unsteer(a *actor) {
+	for a.steeredInHold = false; a.holding() && len(a.held) > 0; {
+		s.grant(a)
 	}
 }
 
@@ -116,11 +121,19 @@ func (s *stage) tell(a *actor, kind report.StepKind, format string, args ...any)
 	if a != nil {
 		step.Actor = a.name
 	}
-	// A retry is not news.
-	if n := len(s.Story.Steps); n == 0 || s.Story.Steps[n-1].Actor != step.Actor || s.Story.Steps[n-1].Text != step.Text {
-		s.depict(&step)
-		s.Story.Steps = append(s.Story.Steps, step)
+	s.depict(&step)
+	s.Story.Steps = withoutRetry(append(s.Story.Steps, step))
+}
+
+// withoutRetry drops the last steps of a story if they only repeat those before them.
+func withoutRetry(steps []report.Step) []report.Step {
+	same := func(a, b report.Step) bool { return a.Actor == b.Actor && a.Text == b.Text }
+	for n, period := len(steps), 1; 2*period <= n; period++ {
+		if slices.EqualFunc(steps[n-2*period:n-period], steps[n-period:], same) {
+			return steps[:n-period]
+		}
 	}
+	return steps
 }
 
 func (s *stage) depict(step *report.Step) {
