@@ -2,12 +2,9 @@ package commit
 
 import (
 	"cmp"
-	"compress/zlib"
 	"context"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"strings"
 
 	"github.com/gcl-lock/gcl/ref/commitlock"
@@ -56,7 +53,7 @@ func (p *Pending) findCommit(ctx context.Context, succeeded bool) (string, error
 	if err != nil || !succeeded && now.commit == p.base.commit {
 		return "", err
 	}
-	if succeeded && p.followsBase(now.commit) {
+	if _, parents, known := p.commitHeader(now.commit); succeeded && known && strings.Join(parents, " ") == p.base.commit {
 		return now.commit, nil
 	}
 	args := []string{"rev-list", "--first-parent", "--reverse", "--parents", now.commit}
@@ -93,27 +90,4 @@ func (p *Pending) takeBack(ctx context.Context, commit, parent string) error {
 
 func (p *plan) errMoved() error {
 	return fmt.Errorf("%s was moved by a program that did not hold the lock; try again", p.base)
-}
-
-// followsBase tells, without starting git, that a commit which git has just written has the base as its only parent.
-func (p *plan) followsBase(commit string) bool {
-	if commit == "" {
-		return false
-	}
-	file, err := os.Open(p.loosePath(commit))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	object, err := zlib.NewReader(file)
-	if err != nil {
-		return false
-	}
-	const headerLimit = 512
-	header, _ := io.ReadAll(io.LimitReader(object, headerLimit))
-	_, afterTree, _ := strings.Cut(string(header), "\n")
-	if p.base.commit != "" {
-		return strings.HasPrefix(afterTree, "parent "+p.base.commit+"\nauthor ")
-	}
-	return strings.HasPrefix(afterTree, "author ")
 }

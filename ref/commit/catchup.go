@@ -1,7 +1,6 @@
 package commit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,13 +42,10 @@ func (p *Pending) catchUp(ctx context.Context) (becomesShared bool, err error) {
 
 // restage puts the recorded changes into a new snapshot of the shared index.
 func (p *Pending) restage(ctx context.Context) error {
-	index := p.work.index(wantedIndex)
-	var applyErr error
-	err := p.startFromShared(ctx, laterIndex, func() { applyErr = p.apply(ctx, index, p.changes) })
-	if err = cmp.Or(err, applyErr); err != nil {
-		return err
-	}
-	staged, err := p.staged(ctx, index, p.base.commit)
+	p.restaged = true
+	staged, err := p.stageOnShared(ctx, laterIndex, func() error {
+		return p.apply(ctx, p.work.index(wantedIndex), p.changes)
+	})
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"strings"
@@ -77,6 +78,8 @@ type Pending struct {
 	others changes
 	// stamps are those of the changed files at that time.
 	stamps []string
+	// restaged is true if the shared index or HEAD changed during the wait.
+	restaged bool
 }
 
 // The indexes in a work directory.
@@ -244,7 +247,9 @@ const maintenanceWait = time.Second
 // Maintain starts the housekeeping that git does after a commit, and leaves it running if there is any to do. Call it
 // after releasing the lock.
 func (p *Pending) Maintain() {
-	if !p.settings.maintenance {
+	// Git looks at totals that take hundreds of commits to matter, so in a busy checkout a few looks are enough.
+	const oneIn = 16
+	if !p.settings.maintenance || p.restaged && rand.N(oneIn) != 0 {
 		return
 	}
 	cmd := exec.Command(p.program, "maintenance", "run", "--auto", "--quiet")

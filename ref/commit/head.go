@@ -1,9 +1,11 @@
 package commit
 
 import (
+	"compress/zlib"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -126,21 +128,6 @@ func errConflict(path string) error {
 	return &unfinishedError{fmt.Sprintf("merge, with a conflict in %q", path)}
 }
 
-// checkResolved fails if an index has a conflict. Staging that file would resolve it, markers and all.
-func (r *repo) checkResolved(ctx context.Context, path, commit string) error {
-	index, err := r.parseIndex(path)
-	if err != nil {
-		_, err := r.staged(ctx, path, commit)
-		return err
-	}
-	for _, e := range index.entries {
-		if e.flags&flagStage != 0 {
-			return errConflict(e.path)
-		}
-	}
-	return nil
-}
-
 // checkFinished fails during a merge or the like. A commit would conclude it, without its changes.
 func (r *repo) checkFinished(ctx context.Context) error {
 	reftable := exists(filepath.Join(r.gitDir, "reftable"))
@@ -176,4 +163,26 @@ func (r *repo) isAncestor(ctx context.Context, older, newer string) bool {
 	}
 	_, err := r.query(ctx, "merge-base", "--is-ancestor", older, newer)
 	return err == nil
+}
+
+// commitHeader returns a commit's tree and parents without starting git, which works for one made since the last gc.
+func (r *repo) commitHeader(commit string) (tree string, parents []string, known bool) {
+	const headerLimit = 512
+	if commit == "" {
+		return "", nil, false
+	}
+	file, err := os.Open(r.loosePath(commit))
+	if err != nil {
+		return "", nil, false
+	}
+	defer file.Close()
+	object, err := zlib.NewReader(file)
+	if err != nil {
+		return "", nil, false
+	}
+	start, _ := io.ReadAll(io.LimitReader(object, headerLimit))
+	_, header, _ := strings.Cut(string(start), "\x00tree ")
+	header, _, known = strings.Cut(header, "\nauthor ")
+	ids := strings.Split(header, "\nparent ")
+	return ids[0], ids[1:], known
 }

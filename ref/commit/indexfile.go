@@ -11,11 +11,12 @@ import (
 	"os"
 	"strconv"
 	"time"
+	"unsafe"
 )
 
-// indexFile is an index as gitformat-index(5) describes it. It exists to set the skip-worktree flag on every entry of a
-// private index: git's own way throws the cached trees away, and then costs more than the commit. The shared index is
-// only ever written by git.
+// indexFile is an index as gitformat-index(5) describes it. Reading one saves starting git for a comparison. Writing
+// one sets the skip-worktree flag on every entry of a private index: git's own way throws the cached trees away, and
+// then costs more than the commit. The shared index is only ever written by git.
 type indexFile struct {
 	entries []indexEntry
 	// trees is the whole TREE extension. The others are caches that an index can do without.
@@ -137,7 +138,8 @@ func parseEntry(data []byte, fixedSize int, version uint32, previous string) (e 
 	if length < 0 || dropped > len(previous) {
 		return e, 0
 	}
-	e.path = previous[:len(previous)-dropped] + string(data[size:size+length])
+	// The file's bytes never change, and copying a hundred thousand paths would double the time.
+	e.path = previous[:len(previous)-dropped] + unsafe.String(&data[size], length)
 	if size += length + 1; version < 4 {
 		size = paddedSize(size)
 	}
@@ -167,4 +169,32 @@ func (r *repo) writeIndex(path string, index *indexFile, skip func(indexEntry) b
 	data = append(data, index.trees...)
 	// Git takes zeros for the checksum, and writes a real one before any hook reads the file.
 	return writeDated(path, append(data, make([]byte, r.hashSize())...), index.modTime)
+}
+
+// diffEntries compares two indexes, which git keeps sorted.
+func diffEntries(before, after []indexEntry) (found changes) {
+	for len(before) > 0 || len(after) > 0 {
+		switch {
+		case len(after) == 0 || len(before) > 0 && before[0].path < after[0].path:
+			found, before = append(found, change{path: before[0].path, old: before[0].entry()}), before[1:]
+		case len(before) == 0 || after[0].path < before[0].path:
+			found, after = append(found, change{path: after[0].path, new: after[0].entry()}), after[1:]
+		default:
+			if !bytes.Equal(before[0].fixed, after[0].fixed) && before[0].entry() != after[0].entry() {
+				found = append(found, change{before[0].path, before[0].entry(), after[0].entry()})
+			}
+			before, after = before[1:], after[1:]
+		}
+	}
+	return found
+}
+
+// rootTree returns the tree that the whole index amounts to, if git has noted that since the last change.
+func (r *repo) rootTree(index *indexFile) string {
+	// The first record is the root's: an empty name, "<entries> <subtrees>", and the id. -1 entries is no longer valid.
+	counts, rest, _ := bytes.Cut(index.trees[min(len(index.trees), extensionHeaderSize):], []byte("\n"))
+	if !bytes.HasPrefix(counts, fmt.Appendf(nil, "\x00%d ", len(index.entries))) || len(rest) < r.hashSize() {
+		return ""
+	}
+	return hex.EncodeToString(rest[:r.hashSize()])
 }

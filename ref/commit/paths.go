@@ -19,12 +19,14 @@ func (p *Pending) addPaths(ctx context.Context) error {
 	}
 	index := p.work.index(wantedIndex)
 	var addErr error
-	if err := p.startFromShared(ctx, calledIndex, func() { addErr = p.add(ctx, index, p.named) }); err != nil {
+	staged, err := p.stageOnShared(ctx, calledIndex, func() error {
+		addErr = p.add(ctx, index, p.named)
+		return nil
+	})
+	if err != nil {
 		return err
 	}
-	if err := p.readChanges(ctx, index); err != nil {
-		return err
-	}
+	p.record(staged)
 	changed := withParents(p.changes.paths())
 	if addErr == nil && !slices.ContainsFunc(p.named, func(path string) bool { return !changed[path] }) {
 		return nil
@@ -37,19 +39,46 @@ func (p *Pending) addPaths(ctx context.Context) error {
 	if err := p.add(ctx, index, addable); err != nil && !exitedWithOne(err) {
 		return err
 	}
-	return p.readChanges(ctx, index)
+	staged, err = p.staged(ctx, index, p.base.commit)
+	p.record(staged)
+	return err
 }
 
-// startFromShared makes wantedIndex and the named one snapshots of the shared index, and checks that for conflicts
-// while stage runs.
-func (p *Pending) startFromShared(ctx context.Context, name string, stage func()) error {
-	seen := p.work.index(name)
-	if err := cmp.Or(linkIndex(p.sharedIndex(), seen), linkIndex(seen, p.work.index(wantedIndex))); err != nil {
-		return err
+// stageOnShared makes wantedIndex, and the named one, snapshots of the shared index. It lets stage change the first, and
+// returns how that then differs from the base.
+func (p *Pending) stageOnShared(ctx context.Context, name string, stage func() error) (changes, error) {
+	seen, wanted := p.work.index(name), p.work.index(wantedIndex)
+	if err := cmp.Or(linkIndex(p.sharedIndex(), seen), linkIndex(seen, wanted)); err != nil {
+		return nil, err
 	}
-	checked := inBackground(func() error { return p.checkResolved(ctx, seen, p.base.commit) })
-	stage()
-	return checked()
+	staging := inBackground(stage)
+	clean, err := p.readIfClean(ctx, seen)
+	if err = cmp.Or(err, staging()); err != nil {
+		return nil, err
+	}
+	if clean != nil {
+		if after, err := p.parseIndex(wanted); err == nil {
+			return diffEntries(clean.entries, after.entries), nil
+		}
+	}
+	return p.staged(ctx, wanted, p.base.commit)
+}
+
+// readIfClean returns an index that is known to have exactly the base's files. It fails if the index has a conflict,
+// which staging that file would resolve, markers and all.
+func (p *Pending) readIfClean(ctx context.Context, path string) (*indexFile, error) {
+	index, err := p.parseIndex(path)
+	if err != nil {
+		_, err := p.staged(ctx, path, p.base.commit)
+		return nil, err
+	}
+	if at := slices.IndexFunc(index.entries, func(e indexEntry) bool { return e.flags&flagStage != 0 }); at >= 0 {
+		return nil, errConflict(index.entries[at].path)
+	}
+	if tree, _, known := p.commitHeader(p.base.commit); !known || tree != p.rootTree(index) {
+		return nil, nil
+	}
+	return index, nil
 }
 
 func (p *Pending) add(ctx context.Context, index string, paths []string) error {
@@ -67,11 +96,9 @@ func (p *Pending) add(ctx context.Context, index string, paths []string) error {
 	return err
 }
 
-func (p *Pending) readChanges(ctx context.Context, index string) error {
-	staged, err := p.staged(ctx, index, p.base.commit)
+func (p *Pending) record(staged changes) {
 	p.changes, p.others = staged.split(newPathSet(p.named).covers)
 	p.stamps = p.stampChanges()
-	return err
 }
 
 func (p *Pending) stampChanges() []string {

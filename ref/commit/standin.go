@@ -85,24 +85,6 @@ func (p *plan) unshield(ctx context.Context, to string) (*indexFile, error) {
 	return index, p.writeIndex(to, index, func(e indexEntry) bool { return skipped[e.path] })
 }
 
-// diffEntries compares two indexes, which git keeps sorted.
-func diffEntries(before, after []indexEntry) (found changes) {
-	for len(before) > 0 || len(after) > 0 {
-		switch {
-		case len(after) == 0 || len(before) > 0 && before[0].path < after[0].path:
-			found, before = append(found, change{path: before[0].path, old: before[0].entry()}), before[1:]
-		case len(before) == 0 || after[0].path < before[0].path:
-			found, after = append(found, change{path: after[0].path, new: after[0].entry()}), after[1:]
-		default:
-			if !slices.Equal(before[0].fixed, after[0].fixed) && before[0].entry() != after[0].entry() {
-				found = append(found, change{before[0].path, before[0].entry(), after[0].entry()})
-			}
-			before, after = before[1:], after[1:]
-		}
-	}
-	return found
-}
-
 // namedByHook returns the paths among a git command's arguments. It leaves out each directory that has the caller's
 // files, since `git add .` or `git add src` says nothing about whose the other changes there are.
 func (p *plan) namedByHook(args []string, at int) pathSet {

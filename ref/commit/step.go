@@ -89,7 +89,9 @@ func (p *plan) approve(ctx context.Context, old, commit string) error {
 	if err == nil {
 		err = cmp.Or(p.checkFinished(ctx), p.checkOwn(landing))
 	}
-	if err == nil {
+	foreseen := exists(p.work.index(nextIndex)) && sameFile(p.sharedIndex(), p.work.index(calledIndex)) &&
+		slices.Equal(landing, p.changes)
+	if err == nil && !foreseen {
 		err = p.prepareNext(ctx, landing)
 	}
 	if err == nil {

@@ -30,7 +30,12 @@ func (p *Pending) commitWatched(ctx context.Context, hold *commitlock.Hold) (Res
 	if err := p.wait.untilFree(ctx, p.gitDir); err != nil {
 		return Result{}, err
 	}
-	if _, err := p.catchUp(ctx); err != nil {
+	becomesShared, err := p.catchUp(ctx)
+	if err == nil && becomesShared && !p.restaged {
+		// This is the next index, unless a hook or a peer stages something.
+		err = linkIndex(p.work.index(wantedIndex), p.work.index(nextIndex))
+	}
+	if err != nil {
 		return Result{}, err
 	}
 	if err := p.shield(ctx); err != nil {
