@@ -4,6 +4,7 @@ package main_test
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -132,6 +133,13 @@ var _ = Describe("an acquired hold", func() {
 		Expect(repo.isRunning("child")).To(BeFalse())
 		Expect(owner.done).NotTo(BeClosed())
 		Expect(release().code()).To(Equal(98))
+	})
+
+	It("is renewed by a working command that carries its token", func() {
+		session(`AGENT_LOCK_HELD=$token sh -c 'while :; do :; done' & :`)
+		acquired, err := os.Stat(repo.lock())
+		Expect(err).NotTo(HaveOccurred())
+		Eventually(os.Stat).WithArguments(repo.lock()).Should(HaveField("ModTime()", BeTemporally(">", acquired.ModTime())))
 	})
 
 	It("excludes its like, and runs", func() {

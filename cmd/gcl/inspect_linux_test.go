@@ -6,7 +6,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 )
 
-var _ = Describe("from another sandbox than the holder's", func() {
+var _ = Describe("a daily command in a sandbox", func() {
 	var repo *checkout
 	BeforeEach(func() { repo = newCheckout() })
 
@@ -19,6 +19,12 @@ var _ = Describe("from another sandbox than the holder's", func() {
 		caller := sandboxed(`mount --bind .git .git && mount -o remount,bind,ro .git && gcl status && gcl doctor --fix`)
 		Expect(caller.code()).To(Equal(1))
 		Eventually(caller.stdout).Should(gbytes.Say(`liveness +alive(?s:.*)not writable \(read-only file system\).*\n.*sandbox`))
+	})
+
+	It("release reports a lock that cannot be deleted", func() {
+		caller := sandboxed(`token=$(gcl acquire) && mount --bind .git/commit.lock .git/commit.lock && gcl release "$token"`)
+		Expect(caller.code()).To(Equal(1))
+		Eventually(caller.stderr).Should(gbytes.Say("could not remove the lock"))
 	})
 
 	It("release ends the hold", func() {

@@ -69,7 +69,7 @@ func openMailbox(lockPath, token string, owner Owner) (*mailbox, error) {
 	if err := makeDirectory(lockPath + directorySuffix); err != nil {
 		return nil, err
 	}
-	prune(lockPath)
+	go prune(lockPath)
 	if box.post, _, err = osfile.Open(box.stem+postSuffix, os.O_RDWR|os.O_CREATE|os.O_EXCL); err != nil {
 		return nil, err
 	}
