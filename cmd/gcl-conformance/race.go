@@ -42,7 +42,7 @@ played, as ROLE/ACT/PAUSED/RIVAL. The races that the core protocol leaves open a
 	}
 	options.sharedFlags = addSharedFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&options.patterns, "case", nil, "run only the cases with this name, role, act or requirement id, a `glob`; may be repeated")
+	flags.StringArrayVar(&options.patterns, "case", nil, "run only the cases with this name, role or requirement id, a `glob`; may be repeated")
 	flags.StringVar(&options.Point, "point", "", "pause only at the point with this `name`")
 	flags.Var(&options.Points, "points", "pause at all calls, at steps (a run of stats counts once) or at changes (default steps; changes with PowerShell)")
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "print a line for every case")

@@ -71,8 +71,13 @@ func (i invocation) expect(code int, texts ...string) {
 // outcomes runs cases, and returns their results by name.
 func outcomes(t *testing.T, code int, args ...string) map[string]report.Case {
 	t.Helper()
+	return outcomesOf(t, "run", code, args...)
+}
+
+func outcomesOf(t *testing.T, subcommand string, code int, args ...string) map[string]report.Case {
+	t.Helper()
 	file := filepath.Join(t.TempDir(), "results.json")
-	start(t, append([]string{"run", "--json", file}, args...)...).expect(code)
+	start(t, append([]string{subcommand, "--json", file}, args...)...).expect(code)
 	var results report.Results
 	if err := json.Unmarshal([]byte(sandbox.Read(file)), &results); err != nil {
 		t.Fatal(err)
@@ -142,6 +147,11 @@ func TestMisuse(t *testing.T) {
 	} {
 		start(t, args...).expect(exitMisuse, want)
 	}
+}
+
+func TestMissingGitIsMisuse(t *testing.T) {
+	t.Setenv("PATH", "")
+	start(t, "run", usageOnly(t)).expect(exitMisuse, "need git")
 }
 
 func TestOutcomesAreKeptApart(t *testing.T) {

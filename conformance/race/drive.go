@@ -106,7 +106,7 @@ func (s *stage) isPoint(a *actor, c call) bool {
 var verbs = map[intercept.Op]string{
 	intercept.Create: "creates", intercept.Fill: "writes", intercept.Write: "opens", intercept.Read: "reads",
 	intercept.Stat: "looks at", intercept.Touch: "touches", intercept.Rename: "renames", intercept.Probe: "starts to move",
-	intercept.Remove: "deletes",
+	intercept.Remove: "deletes", intercept.Clobber: "creates or overwrites",
 }
 
 func (s *stage) pause(a *actor) {

@@ -26,7 +26,7 @@ func (p Points) include(c call) bool {
 		return c.step
 	case Changes:
 		return c.point == holdPoint ||
-			slices.Contains([]intercept.Op{intercept.Create, intercept.Touch, intercept.Rename, intercept.Remove}, c.Op)
+			slices.Contains([]intercept.Op{intercept.Create, intercept.Clobber, intercept.Touch, intercept.Rename, intercept.Remove}, c.Op)
 	}
 	return true
 }

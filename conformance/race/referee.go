@@ -92,8 +92,8 @@ func (s *stage) giveUp(a *actor, rule cause, format string, args ...any) {
 func (s *stage) review(a *actor, c call) {
 	f := c.place.file
 	switch c.Op {
-	case intercept.Create, intercept.Write:
-		if f == nil && (c.Op == intercept.Create || !a.entered) {
+	case intercept.Create, intercept.Clobber:
+		if f == nil {
 			s.creates(a, c)
 		}
 	case intercept.Fill:
@@ -120,9 +120,7 @@ func (s *stage) review(a *actor, c call) {
 }
 
 func (s *stage) creates(a *actor, c call) {
-	if c.Op == intercept.Create {
-		s.tell(a, report.Ordinary, "creates the %s", c.place.name)
-	}
+	s.tell(a, report.Ordinary, "creates the %s", c.place.name)
 	a.created, a.confirmed, a.mayDeleteClaim = true, false, false
 	if c.place == &s.lock {
 		a.readBack, a.steal = "ACQ-2", nil
@@ -159,7 +157,7 @@ func (s *stage) looks(a *actor, c call) {
 		a.verified = a.verified || readsOwn && a.entered && !a.holding()
 	}
 	if a.steal != nil && f.staleTo(a) {
-		a.steal.lockStale, a.steal.lockStillStale = true, true
+		a.steal.lockStale, a.steal.lockStillStale = a.steal.lockStale || !a.steal.touched, true
 	}
 }
 
