@@ -62,6 +62,7 @@ func (p *plan) stageForHook(ctx context.Context, args []string, at int) error {
 	if len(refused) > 0 {
 		return p.refuse(errMayBePeers(refused))
 	}
+	p.noteGenerated(admitted)
 	return errors.Join(appendList(p.work.path(admittedFile), admitted.paths()),
 		p.applyToKeep(ctx, p.work.index(hookIndex), admitted), failure)
 }
@@ -112,10 +113,10 @@ func (p *plan) namedByHook(args []string, at int) pathSet {
 // judge decides whose each change is that a hook has staged. What it neither admits nor refuses is left out: a peer's
 // edit, which the hook did not touch and did not ask for by name.
 func (p *plan) judge(staged changes, named pathSet) (admitted changes, refused []string) {
-	isOwn := p.ownPaths()
+	isOwn, leftByHooks := p.ownPaths(), p.leftByHooks()
 	for _, c := range staged {
 		switch stamp := p.dirty[c.path]; {
-		case isOwn(c.path), stamp == "" && named.covers(c.path):
+		case isOwn(c.path), (stamp == "" || leftByHooks[c.path]) && named.covers(c.path):
 			admitted = append(admitted, c)
 		case stamp != p.stamp(c.path) || named[c.path]:
 			refused = append(refused, c.path)

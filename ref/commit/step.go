@@ -114,9 +114,11 @@ func (p *plan) checkOwn(landing changes) error {
 	return nil
 }
 
+func (p *plan) callersPaths() pathSet { return newPathSet(append(p.changes.paths(), p.named...)) }
+
 // ownPaths returns the test for the paths whose every change is the caller's or a hook's.
 func (p *plan) ownPaths() func(path string) bool {
-	admitted, named := newPathSet(p.readList(admittedFile)), newPathSet(append(p.changes.paths(), p.named...))
+	admitted, named := newPathSet(p.readList(admittedFile)), p.callersPaths()
 	return func(path string) bool { return admitted[path] || p.dirty[path] == "" && named.covers(path) }
 }
 

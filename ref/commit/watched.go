@@ -82,6 +82,9 @@ func (p *Pending) scanDirty(ctx context.Context, index string) error {
 			p.dirty[path] = p.stamp(path)
 		}
 	}
+	if err == nil {
+		p.pruneGenerated()
+	}
 	return err
 }
 
