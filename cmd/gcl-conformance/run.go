@@ -61,6 +61,9 @@ func (o *runOptions) run(cmd *cobra.Command, implPath string, patterns []string)
 	if err != nil {
 		return fmt.Errorf("%w; `gcl-conformance list` shows them all", err)
 	}
+	if err := s.CheckTools(); err != nil {
+		return err
+	}
 	known, err := knownfailing.Load(o.knownFailing...)
 	if err != nil {
 		return err

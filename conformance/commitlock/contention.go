@@ -40,8 +40,18 @@ func lineUp(b *sandbox.Box, size int, steps ...string) (line []*sandbox.Actor) {
 	return line
 }
 
+// awaitAll returns the crowd once all have exited. Patience bounds each turn, in whatever order they come.
+func awaitAll(b *sandbox.Box, crowd []*sandbox.Actor) []*sandbox.Actor {
+	for left := len(crowd); left > 0; left-- {
+		b.Await(fmt.Sprintf("one of the %d that are left gets its turn and exits", left), func() bool {
+			return len(slices.DeleteFunc(slices.Clone(crowd), (*sandbox.Actor).Exited)) < left
+		})
+	}
+	return crowd
+}
+
 func expectTurns(b *sandbox.Box, crowd []*sandbox.Actor) {
-	for _, a := range crowd {
+	for _, a := range awaitAll(b, crowd) {
 		if a.End(a.Name+" gets its turn and exits").Code == helper.ExitBroken {
 			b.Fail("one command runs at a time", "the command of "+a.Name+" found another one running")
 		}
@@ -88,7 +98,7 @@ var _ = ginkgo.Describe(Name, func() {
 		})
 
 		ginkgo.It("failing-commands: A command that fails lets the next one in.", suite.Checks("CLI-1", "ACQ-3"), func() {
-			for _, a := range startCrowd(b, append(slices.Clone(exclusive), "exit", "3")...) {
+			for _, a := range awaitAll(b, startCrowd(b, append(slices.Clone(exclusive), "exit", "3")...)) {
 				a.Finish(3)
 			}
 			expectReleased(b)
@@ -100,7 +110,7 @@ var _ = ginkgo.Describe(Name, func() {
 				crowd = append(crowd, b.Start(member(i), "copy", lockPath(b), member(i)))
 			}
 			var tokens []string
-			for _, a := range crowd {
+			for _, a := range awaitAll(b, crowd) {
 				a.Finish(0)
 				token, _, _ := strings.Cut(sandbox.Read(filepath.Join(b.Work, a.Name)), "\n")
 				gomega.Expect(tokens).NotTo(gomega.ContainElement(token))
@@ -117,7 +127,7 @@ var _ = ginkgo.Describe(Name, func() {
 				crowd = append(crowd, b.Start(name, "call", "git add "+name, "sleep", "20ms", "call", "git commit -q -m "+name))
 				commits = append(commits, name+"\n\n"+name+"\n")
 			}
-			for _, a := range crowd {
+			for _, a := range awaitAll(b, crowd) {
 				a.Finish(0)
 			}
 			gomega.Expect(strings.Split(git(b, "log", "--format=:%s", "--name-only"), ":")[1:]).To(gomega.ConsistOf(commits))
@@ -138,8 +148,12 @@ var _ = ginkgo.Describe(Name, func() {
 
 		ginkgo.It("robbed-holder: A robbed holder reports 98 and leaves its successor's lock.", suite.Checks("REL-2", "CLI-8"), func() {
 			robbed := b.Hold("robbed")
-			b.SetMtime(lockPath(b), sandbox.Ago(staleAge))
-			stealer := b.Hold("stealer")
+			stealer := b.Start("stealer", sandbox.Wait)
+			// A holder with the lease extension may renew over any one ageing. Ageing the stealer's lock does no harm.
+			stealer.Await("the stealer takes the stale lock", func() bool {
+				_ = os.Chtimes(lockPath(b), time.Time{}, sandbox.Ago(staleAge))
+				return stealer.Ran()
+			})
 			token := lockToken(b)
 			robbed.Finish(exitLost)
 			gomega.Expect(lockToken(b)).To(gomega.Equal(token))

@@ -19,7 +19,9 @@ import (
 // Name is the profile's name.
 const Name = "commit-lock"
 
-func init() { suite.Register(suite.Profile{Name: Name, Cases: cases, Prepare: prepare}) }
+func init() {
+	suite.Register(suite.Profile{Name: Name, Cases: cases, Tools: []string{"git"}, Prepare: prepare})
+}
 
 func cases() ([]suite.Case, error) {
 	scripts, scriptErr := script.Cases(testdata.Files, Name, script.Dialect{Commands: commands, Variables: variables})

@@ -63,7 +63,7 @@ func (b *Box) PlantWith(path string, create func(draft string) error) {
 // Insist repeats a change to a file that Windows refuses while the implementation happens to be reading it.
 func (b *Box) Insist(change func() error) {
 	var err error
-	Within(2*time.Second, func() bool { err = change(); return err == nil })
+	Within(b.Patience, func() bool { err = change(); return err == nil })
 	b.Check(err)
 }
 

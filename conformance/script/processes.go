@@ -120,6 +120,17 @@ func alive(c Call) {
 	c.Assert(c.commandAlive(name), "the command of "+name+" is running", "the command of "+name+" has ended")
 }
 
+// noRepeat checks that no matching line of stderr comes twice. Counting matches would also count reports of progress.
+func noRepeat(c Call) {
+	pattern, seen := c.Pattern(c.Args[1]), map[string]bool{}
+	for line := range strings.Lines(c.Actor(c.Args[0]).Stderr()) {
+		if seen[line] && pattern.MatchString(line) {
+			c.Fail("the warning is given once", fmt.Sprintf("%q is repeated", line))
+		}
+		seen[line] = true
+	}
+}
+
 func await(c Call) {
 	subject, event := c.Args[0], c.Args[1]
 	pattern := append(c.Args, "")[2]

@@ -4,6 +4,7 @@ package suite
 import (
 	"fmt"
 	"maps"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type Profile struct {
 	// Name is also that of the protocol's page in the spec.
 	Name  string
 	Cases func() ([]Case, error)
+	// Tools names the programs that its cases need on PATH.
+	Tools []string
 	// Prepare sets the stage for each case.
 	Prepare func(*sandbox.Box)
 }
@@ -66,6 +69,17 @@ func Load(name string) (*Suite, error) {
 	}
 	slices.SortFunc(cases, func(a, b Case) int { return strings.Compare(a.Name, b.Name) })
 	return &Suite{Profile: profile, Requirements: requirements, Cases: cases}, nil
+}
+
+// CheckTools returns an error if a program that the cases need is missing, which would fail them for no fault of an
+// implementation.
+func (s *Suite) CheckTools() error {
+	for _, tool := range s.Profile.Tools {
+		if _, err := exec.LookPath(tool); err != nil {
+			return fmt.Errorf("the cases of %s need %s: %w", s.Profile.Name, tool, err)
+		}
+	}
+	return nil
 }
 
 // Names returns the names of all cases.
