@@ -1,0 +1,66 @@
+package mutants
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/gcl-lock/gcl/conformance/commitlock"
+	"github.com/gcl-lock/gcl/conformance/helper"
+	"github.com/gcl-lock/gcl/conformance/report"
+	"github.com/gcl-lock/gcl/conformance/suite"
+)
+
+const (
+	ourDir        = "testdata"
+	fewestMutants = 50
+)
+
+func TestMain(m *testing.M) {
+	helper.Dispatch()
+	m.Run()
+}
+
+func loadAll(t *testing.T, dir string) (*suite.Suite, []mutant) {
+	t.Helper()
+	s, err := suite.Load(commitlock.Name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	all, err := load(dir, *baseScript)
+	if err != nil {
+		t.Fatal(err)
+	}
+	seen := map[string]bool{}
+	for _, m := range all {
+		if seen[m.name] || len(casesCiting(s, m.requirement, true)) == 0 {
+			t.Fatalf("%s: %s is repeated, or no case cites %s", m.source, m.name, m.requirement)
+		}
+		seen[m.name] = true
+	}
+	return s, all
+}
+
+func casesCiting(s *suite.Suite, id string, cited bool) []suite.Case {
+	return slices.DeleteFunc(slices.Clone(s.Cases), func(c suite.Case) bool { return slices.Contains(c.Requirements, id) != cited })
+}
+
+func TestEveryMustHasAMutant(t *testing.T) {
+	s, all := loadAll(t, ourDir)
+	if len(all) < fewestMutants {
+		t.Errorf("there are %d mutants, and there should be at least %d", len(all), fewestMutants)
+	}
+	for _, r := range s.Requirements {
+		if r.Level == report.Must && !slices.ContainsFunc(all, func(m mutant) bool { return m.requirement == r.ID }) {
+			t.Errorf("%s has no mutant; docs/mutants.md says how to add one", r.ID)
+		}
+	}
+}
+
+func TestMutantsApply(t *testing.T) {
+	_, all := loadAll(t, ourDir)
+	for _, m := range all {
+		if _, err := m.apply(); err != nil {
+			t.Error(err)
+		}
+	}
+}
