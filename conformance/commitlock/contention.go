@@ -169,26 +169,29 @@ var _ = ginkgo.Describe(Name, func() {
 	})
 
 	ginkgo.Describe("timing", func() {
-		// expectPollWithin releases a lock just after a waiter's first attempt.
-		expectPollWithin := func(limit time.Duration) {
+		// expectPollWithin releases a lock so long after a waiter's first attempt.
+		expectPollWithin := func(delay, limit time.Duration) {
 			expectAtBest(b, "the waiter acquires after the release", limit, func() time.Duration {
 				plantGhost(b, lockPath(b), sandbox.Ago(0))
-				waiter := startWaiter(b, "waiter")
-				time.Sleep(100 * time.Millisecond)
+				waiter := startWaiter(b, "waiter", sandbox.Wait)
+				time.Sleep(delay)
 				b.Insist(func() error { return os.Remove(lockPath(b)) })
 				freed := time.Now()
+				// The clock stops at the create, since starting a command can take longer than a poll.
+				waiter.Await("the waiter creates the lock", func() bool { return sandbox.Exists(lockPath(b)) })
+				took := time.Since(freed)
 				waiter.Finish(0)
-				return waiter.AwaitRun().Started.Sub(freed)
+				return took
 			})
 		}
 
 		ginkgo.It("default-poll: A waiter looks every two seconds by default.", suite.Checks("ACQ-4", "SET-2"), suite.Slow, func() {
 			b.Unset("AGENT_LOCK_POLL_SECS")
-			expectPollWithin(2700 * time.Millisecond)
+			expectPollWithin(100*time.Millisecond, 2700*time.Millisecond)
 		})
 
 		ginkgo.It("short-poll: A waiter looks as often as AGENT_LOCK_POLL_SECS says.", suite.Checks("ACQ-4", "SET-1"), func() {
-			expectPollWithin(1500 * time.Millisecond)
+			expectPollWithin(300*time.Millisecond, 1400*time.Millisecond)
 		})
 
 		ginkgo.It("max-wait: A waiter gives up after AGENT_LOCK_MAX_WAIT, and not before.", suite.Checks("ACQ-5", "SET-1"), suite.Slow, func() {
