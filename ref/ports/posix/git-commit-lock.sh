@@ -126,7 +126,7 @@ create() {
     trap '' HUP INT TERM
     LC_ALL=C
     set -C
-    exec >"$1"
+    exec >"$1" || exit
     printf '%s\n%s\n' "$_token" "$_me" || { rm -f "$1"; exit 1; }
   ) && return
   # The message is the only trace of errno, and the file may have gone again by now.
