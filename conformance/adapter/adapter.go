@@ -165,6 +165,9 @@ func (impl *Impl) Environ(entries ...string) []string {
 	quiet := []string{
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_EnableDiagnostics=0",
+		// PowerShell processes that run side by side corrupt their shared start-up profile, and later ones crash on it
+		// (PowerShell issue 26528). The first of these turns that profile off; the second saves a sixth of the CPU.
+		"DOTNET_MultiCoreJitMinNumCpus=ffff", "DOTNET_TieredPGO=0",
 	}
 	return slices.Concat(inherited, quiet, impl.Env, entries)
 }

@@ -86,9 +86,7 @@ func (s *stage) start(impl *adapter.Impl) *actor {
 		// a polling peer that is only paused. Loading a locale would be half of a script's calls.
 		Env: impl.Environ("AGENT_LOCK_PATH="+s.lock.path, "AGENT_LOCK_LOG="+filepath.Join(s.dir, name+".log"),
 			"AGENT_LOCK_POLL_SECS=0.01", "AGENT_LOCK_MAX_WAIT=86400", fmt.Sprint("AGENT_LOCK_CLAIM_STALE_SECS=", staleAge.Seconds()),
-			"GIT_CEILING_DIRECTORIES="+filepath.Dir(s.dir), "TMPDIR="+s.dir, "PWD="+s.dir, "LC_ALL=C",
-			// PowerShell can crash on a start-up cache that others are writing.
-			"XDG_CACHE_HOME="+s.dir),
+			"GIT_CEILING_DIRECTORIES="+filepath.Dir(s.dir), "TMPDIR="+s.dir, "PWD="+s.dir, "LC_ALL=C"),
 		Launch: func(cmd *exec.Cmd) error { return intercept.Start(cmd, handle) },
 	})
 	if s.check(err); err != nil {

@@ -63,7 +63,9 @@ func start(t *testing.T, argv []string, script string) *session {
 	s := &session{t: t, dir: t.TempDir(), wrapper: exec.Command(argv[0], argv[1:]...)}
 	s.write("script", script)
 	s.wrapper.Dir = s.dir
-	s.wrapper.Env = append(os.Environ(), "AGENT_LOCK_PATH=lock", "AGENT_LOCK_LOG=log", "TERM=dumb")
+	s.wrapper.Env = append(os.Environ(), "AGENT_LOCK_PATH=lock", "AGENT_LOCK_LOG=log", "TERM=dumb",
+		// PowerShell processes that share a start-up cache can corrupt it.
+		"XDG_CACHE_HOME="+t.TempDir())
 	var err error
 	if s.terminal, err = pty.Start(s.wrapper); err != nil {
 		t.Fatal(err)
