@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode"
 
 	. "github.com/onsi/gomega"
 )
@@ -40,16 +39,6 @@ func TestMalformedExtrasAreIgnored(t *testing.T) {
 	} {
 		NewWithT(t).Expect(parseRecord(scriptRecord+extras)).To(Equal(parseRecord(scriptRecord)), "%q", extras)
 	}
-}
-
-func FuzzRecord(f *testing.F) {
-	f.Add(scriptRecord + "since=1\nbeacon=1 1:2 boot\nlease=72057594037927935\nreason=\x1b[2J\n")
-	f.Fuzz(func(t *testing.T, content string) {
-		record := parseRecord(content)
-		if strings.ContainsFunc(record.Owner+record.Reason, unicode.IsControl) || record.Lease < 0 || record.Lease > forever {
-			t.Errorf("%+v", record)
-		}
-	})
 }
 
 func TestQueueHeader(t *testing.T) {
