@@ -1,6 +1,7 @@
 PREFIX ?= $(HOME)/.local
 # More implementations, for `make conformance` and `make bench`.
 IMPLS ?=
+FUZZTIME ?= 30s
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
@@ -11,7 +12,7 @@ PACKAGES := ./... ./testdata
 SYSTEMS := linux darwin windows
 TOOLS := scripts/install-tools.sh
 
-.PHONY: build install demo test explore soak lint conformance bench clean
+.PHONY: build install demo test races explore mutants fuzz soak lint conformance bench clean
 
 # Without cgo the programs are static, and start faster.
 build:
@@ -31,8 +32,20 @@ test:
 	go test ./ref/commitlock -run 'Interleaving|SpecLists'
 	go test $$(go list $(PACKAGES) | grep -v /ref/)
 
+races: build
+	bin/gcl-conformance race bin/gcl
+	bin/gcl-conformance race --points changes --known-failing conformance/known-failing/race-core.txt bin/gcl $(BASH_PORT)
+
 explore:
 	go test ./ref/commitlock -run Interleaving -v -timeout 0 -deep
+
+mutants:
+	$(TOOLS) pwsh flock
+	go test ./conformance/mutants -timeout 0 -hunt
+
+fuzz:
+	for target in Record QueueFile Log; do go test ./ref/commitlock -run NONE -fuzz Fuzz$$target -fuzztime $(FUZZTIME) || exit; done
+	go test ./conformance/adapter -run NONE -fuzz FuzzAdapter -fuzztime $(FUZZTIME)
 
 soak:
 	go test ./cmd/gcl -run Concurrency -v -timeout 0 -ginkgo.v -ginkgo.label-filter=soak -soak.agents=64 -soak.commits=5000
