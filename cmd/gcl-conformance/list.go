@@ -3,7 +3,10 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +46,11 @@ A PATTERN selects cases as it does for run.`,
 					fmt.Fprintln(out, "    no case")
 				}
 			}
-			fmt.Fprintf(out, "\ncases: %d\n", len(cases))
+			topics := map[string]bool{}
+			for _, c := range cases {
+				topics[path.Dir(c.Name)] = true
+			}
+			fmt.Fprintf(out, "\ntopics: %s\ncases: %d\n", strings.Join(slices.Sorted(maps.Keys(topics)), " "), len(cases))
 			return out.Flush()
 		},
 	}

@@ -59,7 +59,7 @@ func variables(b *sandbox.Box) []string {
 	host, _ := os.Hostname()
 	host, _, _ = strings.Cut(host, ".")
 	return []string{
-		"LOCK=" + lockPath(b), "CLAIM=" + claimPath(b), "QUEUE=" + queuePath(b), "LOG=" + logPath(b),
+		"LOCK=" + lockPath(b), "CLAIM=" + claimPath(b), "QUEUE=" + queuePath(b), "LOG=" + logPath(b), "LF=\n",
 		"OUTSIDE=" + outside(b), fmt.Sprintf("HOST=%.15s", host),
 	}
 }

@@ -72,6 +72,7 @@ func calls(c script.Call) {
 		wanted = "do not match"
 	}
 	if c.Pattern(c.Args[0]).MatchString(history.String()) == c.Negated {
-		c.Fail(fmt.Sprintf("the calls on the lock and claim %s `%s`", wanted, c.Args[0]), history.String())
+		c.Fail(fmt.Sprintf("the calls on the lock and claim %s `%s`", wanted, c.Args[0]),
+			strings.Join(intercept.Fold(gate(c).Calls()), ", "))
 	}
 }

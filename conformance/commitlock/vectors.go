@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -112,9 +113,10 @@ func playSetting(b *sandbox.Box, v vector) {
 	a := b.Start(script.Foreground)
 	a.Finish(0)
 	for name, valid := range fits {
-		switch named := strings.Contains(a.Stderr(), name); {
+		note := regexp.MustCompile(".*" + name + ".*").FindString(a.Stderr())
+		switch named := note != ""; {
 		case valid && named:
-			b.Fail(fmt.Sprintf("%s=%q is accepted silently", name, v.bytes), "stderr names it")
+			b.Fail(fmt.Sprintf("%s=%q is accepted silently", name, v.bytes), "stderr says: "+note)
 		case !valid && !named:
 			b.Fail(fmt.Sprintf("%s=%q gets a note on stderr that names the variable", name, v.bytes), "there is none")
 		}

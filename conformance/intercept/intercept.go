@@ -4,6 +4,7 @@ package intercept
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -36,7 +37,22 @@ type Call struct {
 	Path string
 }
 
-func (c Call) String() string { return fmt.Sprintf("%s %s", c.Op, c.Path) }
+func (c Call) String() string { return fmt.Sprintf("%s %s", c.Op, filepath.Base(c.Path)) }
+
+// Fold describes calls for people, with one entry for each run of equal ones: a shell stats a file once for each type.
+func Fold(calls []Call) (entries []string) {
+	for start, end := 0, 0; start < len(calls); start = end {
+		for end < len(calls) && calls[end] == calls[start] {
+			end++
+		}
+		entry := calls[start].String()
+		if end-start > 1 {
+			entry += fmt.Sprintf(" x%d", end-start)
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
 
 type refusal struct {
 	errno syscall.Errno

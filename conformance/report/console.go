@@ -105,7 +105,11 @@ func (c *console) finish(r *Results) {
 	}
 	fmt.Fprint(c.out, "\n\n")
 	for _, result := range r.where(Case.needsAttention) {
-		fmt.Fprintf(c.out, "%s %s [%s]\n", c.paint(result.Outcome, string(result.Outcome)), result.Name, strings.Join(result.Requirements, " "))
+		cited := ""
+		if len(result.Requirements) > 0 {
+			cited = " [" + strings.Join(result.Requirements, " ") + "]"
+		}
+		fmt.Fprintf(c.out, "%s %s%s\n", c.paint(result.Outcome, string(result.Outcome)), result.Name, cited)
 	}
 	fmt.Fprintf(c.out, "%s\n%s\n", r.circumstances(), c.paint(r.overall(), r.verdict()))
 }

@@ -123,8 +123,8 @@ func (b *Box) transcript() string {
 		lines = append(lines, a.describe())
 	}
 	if b.gate != nil {
-		calls := b.gate.Calls()
-		lines = append(lines, fmt.Sprintf("last calls: %q", calls[max(0, len(calls)-2*shown):]))
+		calls := intercept.Fold(b.gate.Calls())
+		lines = append(lines, "last calls: "+strings.Join(calls[max(0, len(calls)-2*shown):], ", "))
 	}
 	return strings.Join(lines, "\n")
 }
