@@ -25,9 +25,10 @@ func (k kind) program(rounds int) func(*simulated) {
 	return func(s *simulated) {
 		var token string
 		var release func() bool
-		if k == reference {
+		switch k {
+		case reference:
 			token, release = acquireAsReference(s, rounds)
-		} else {
+		case corePeer, twoStepPeer:
 			token, release = core{simulated: s, twoStep: k == twoStepPeer}.acquire(rounds)
 		}
 		if token == "" {

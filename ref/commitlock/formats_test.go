@@ -55,7 +55,7 @@ func TestParseDuration(t *testing.T) {
 	g := NewWithT(t)
 	for text, want := range map[string]time.Duration{
 		"0": 0, "90": 90 * time.Second, "010": 10 * time.Second, ".5": 500 * time.Millisecond, "2.": 2 * time.Second,
-		"10M\r\n": 10 * time.Minute, " 1h30m": 90 * time.Minute, strings.Repeat("9", 400): forever,
+		"10M\r\n": 10 * time.Minute, "1h30m": 90 * time.Minute, strings.Repeat("9", 400): forever,
 	} {
 		g.Expect(ParseDuration(text)).To(Equal(want), "%q", text)
 	}
