@@ -14,6 +14,21 @@ import (
 
 // These are the schedules of the spec's section 12.
 
+// A pause holds a party before a call until the test lets it go on.
+type pause struct {
+	steered
+	reached, resume chan struct{}
+}
+
+func pauseBefore(call, name string) pause {
+	p := pause{reached: make(chan struct{}), resume: make(chan struct{})}
+	p.steered = onFirst(call, name, func() {
+		close(p.reached)
+		<-p.resume
+	})
+	return p
+}
+
 // overtaking returns the scene for a party that does not let a paused one keep it waiting.
 func (s *scene) overtaking() *scene {
 	other := *s

@@ -54,21 +54,6 @@ func onFirst(call, name string, action func()) steered {
 	}}
 }
 
-// A pause holds a party before a call until the test lets it go on.
-type pause struct {
-	steered
-	reached, resume chan struct{}
-}
-
-func pauseBefore(call, name string) pause {
-	p := pause{reached: make(chan struct{}), resume: make(chan struct{})}
-	p.steered = onFirst(call, name, func() {
-		close(p.reached)
-		<-p.resume
-	})
-	return p
-}
-
 // hurried is a system whose sleeps take no time but move its clock. Timers never fire.
 type hurried struct {
 	realSystem

@@ -42,7 +42,7 @@ func Identity(info fs.FileInfo) string {
 
 // Device names the file system that holds a file.
 func Device(info fs.FileInfo) uint64 {
-	return uint64(info.Sys().(*syscall.Stat_t).Dev) //nolint:unconvert // Dev is narrower on macOS.
+	return uint64(info.Sys().(*syscall.Stat_t).Dev) //nolint:unconvert,nolintlint // Dev is narrower on macOS.
 }
 
 // IsOurs tells whether a file belongs to the user that this process runs as.

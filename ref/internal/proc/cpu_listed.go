@@ -7,7 +7,7 @@ import "time"
 // cpuTime adds up the times that came with the listing.
 func cpuTime(processes []Process) (total time.Duration) {
 	for _, process := range processes {
-		total += process.cpu
+		total += process.CPU
 	}
 	return total
 }

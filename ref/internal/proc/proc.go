@@ -19,8 +19,8 @@ type Process struct {
 	Started uint64
 	// Zombie is true of a process that has ended and waits for its parent to notice.
 	Zombie bool
-
-	cpu time.Duration
+	// CPU is the processor time used so far. macOS does not list it; Tree.CPU works everywhere.
+	CPU time.Duration
 }
 
 // List returns the processes that this one can see.

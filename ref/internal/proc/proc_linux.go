@@ -64,7 +64,7 @@ func describe(pid int) (Process, bool) {
 		Zombie: fields[statState] == "Z" && number(statThreads) <= 1,
 	}
 	for position := statFirstTime; position <= statLastTime; position++ {
-		process.cpu += time.Duration(number(position)) * clockTick
+		process.CPU += time.Duration(number(position)) * clockTick
 	}
 	return process, true
 }

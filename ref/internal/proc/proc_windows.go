@@ -52,7 +52,7 @@ func describe(entry *windows.ProcessEntry32) Process {
 	var created, exited, kernel, user windows.Filetime
 	if windows.GetProcessTimes(handle, &created, &exited, &kernel, &user) == nil {
 		process.Started = ticks(created)
-		process.cpu = time.Duration(ticks(kernel)+ticks(user)) * filetimeUnit
+		process.CPU = time.Duration(ticks(kernel)+ticks(user)) * filetimeUnit
 	}
 	return process
 }
