@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,7 +89,7 @@ func (s *soaker) try() attempt {
 	Expect(os.WriteFile(s.path(a.path), []byte(a.content), 0o666)).To(Succeed())
 	env := []string{"FATE=" + string(a.fate)}
 	if a.fate == hung {
-		env = append(env, "AGENT_LOCK_STALE_SECS=1")
+		args = slices.Insert(args, 1, "--lease", "1s")
 	} else if a.fate != rejected && s.random.IntN(2) == 0 {
 		env = append(env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.hooksPath", "GIT_CONFIG_VALUE_0="+os.DevNull)
 	}
