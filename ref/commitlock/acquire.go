@@ -117,7 +117,7 @@ func (w *waiter) wait(ctx context.Context) (*Hold, error) {
 // createLock returns neither a hold nor an error if a rival was first (ACQ-1).
 func (w *waiter) createLock(ctx context.Context) (*Hold, error) {
 	record := w.newRecord()
-	if created, err := w.create(ctx, w.config.Path, record); !created {
+	if created, err := w.create(w.config.Path, record); !created {
 		return nil, err
 	}
 	return w.confirm(ctx, record, nil)

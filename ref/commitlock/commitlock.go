@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
-	"github.com/gcl-lock/gcl/ref/internal/supervise"
 )
 
 var (
@@ -45,7 +44,6 @@ func (e *TimeoutError) Error() string {
 // Acquire waits for the lock and returns the hold, which the caller must release. It fails with a *TimeoutError, with
 // ErrUnusable, or with the cause of ctx. It does not wait for a hold that Config.Held lists, but joins it.
 func Acquire(ctx context.Context, config Config) (*Hold, error) {
-	supervise.Prepare()
 	return acquire(ctx, config, realSystem{})
 }
 

@@ -1,13 +1,10 @@
 package commitlock
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"time"
-
-	"github.com/gcl-lock/gcl/ref/signals"
 )
 
 // watchlessPoll is how often the lock is looked at when the system cannot tell us of changes.
@@ -70,8 +67,7 @@ func (p *party) newRecord() Record {
 }
 
 // create tries to create the lock or the claim. Finding the path taken is not an error.
-func (p *party) create(ctx context.Context, path string, record Record) (created bool, err error) {
-	signals.Await(ctx)
+func (p *party) create(path string, record Record) (created bool, err error) {
 	err = p.sys.Create(path, record.format())
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return false, p.unusable(err)

@@ -10,7 +10,7 @@ import (
 // steal is the seven steps of the spec's section 7. It returns neither a hold nor an error if waiting should go on.
 func (w *waiter) steal(ctx context.Context, lock verdict) (*Hold, error) {
 	claim := w.newRecord()
-	created, err := w.create(ctx, w.config.claimPath(), claim)
+	created, err := w.create(w.config.claimPath(), claim)
 	if !created {
 		if err == nil && w.clearStaleClaim() {
 			nudge(w.wake)

@@ -23,7 +23,6 @@ func (i *Interrupt) Error() string { return "ended by a signal: " + i.Signal.Str
 
 type relay struct {
 	cancel context.CancelCauseFunc
-	ready  chan struct{}
 
 	mutex    sync.Mutex
 	diverted func(syscall.Signal)
@@ -40,16 +39,13 @@ const (
 
 // Catch takes over INT, TERM, HUP and QUIT for the rest of the program's life. A signal that the program was started
 // with ignored, as under nohup, stays ignored for it and for its commands.
-//
-// Go needs a tenth of an uncontended run to install the handlers, so that goes on in the background; see Await.
 func Catch(parent context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(parent)
-	r := &relay{cancel: cancel, ready: make(chan struct{})}
+	r := &relay{cancel: cancel}
+	caught := make(chan os.Signal, backlog)
+	ending := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+	signal.Notify(caught, slices.DeleteFunc(ending, signal.Ignored)...)
 	go func() {
-		caught := make(chan os.Signal, backlog)
-		ending := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
-		signal.Notify(caught, slices.DeleteFunc(ending, signal.Ignored)...)
-		close(r.ready)
 		for next := range caught {
 			r.deliver(next.(syscall.Signal))
 		}
@@ -57,15 +53,8 @@ func Catch(parent context.Context) context.Context {
 	return context.WithValue(ctx, relayKey{}, r)
 }
 
-// Await returns once signals are being caught, and tells whether ctx comes from Catch. Call it before making anything
-// that would need cleaning up; taking a lock does.
-func Await(ctx context.Context) bool {
-	r, ok := ctx.Value(relayKey{}).(*relay)
-	if ok {
-		<-r.ready
-	}
-	return ok
-}
+// Caught tells whether ctx comes from Catch.
+func Caught(ctx context.Context) bool { return ctx.Value(relayKey{}) != nil }
 
 func (r *relay) deliver(caught syscall.Signal) {
 	r.mutex.Lock()

@@ -12,6 +12,13 @@ import (
 
 // Main runs the command that os.Args names, and exits. name is what help calls the program.
 func Main(name string) {
+	// The commonest call has nothing to parse, and building the commands would be a measurable part of it.
+	if args := os.Args[1:]; len(args) > 2 && args[0] == "run" && args[1] == "--" {
+		if err := run(context.Background(), &lockFlags{}, &handOver{}, args[2:]); err != nil {
+			explain(err).exit()
+		}
+		os.Exit(0)
+	}
 	// Otherwise cobra refuses to run on Windows when Explorer is the parent.
 	cobra.MousetrapHelpText = ""
 	command, err := newRoot(name).ExecuteContextC(context.Background())
@@ -50,13 +57,7 @@ Exit codes are the wrapped command's own, or:
 		SilenceUsage:          true,
 		DisableFlagsInUseLine: true,
 	}
-	root.AddCommand(newRunCommand(name))
-	// Building the others would be a measurable part of an uncontended run.
-	if len(os.Args) > 1 && os.Args[1] == "run" {
-		root.CompletionOptions.DisableDefaultCmd = true
-		return root
-	}
-	root.AddCommand(newCommitCommand(name), newCommitStepCommand(), newCapabilitiesCommand(name))
+	root.AddCommand(newRunCommand(name), newCommitCommand(name), newCommitStepCommand(), newCapabilitiesCommand(name))
 	root.AddCommand(newAcquireCommand(name), newReleaseCommand(name), newStatusCommand(name), newLogCommand(name),
 		newDoctorCommand(name), newInitCommand(name), newCompletionCommand(name), newVersionCommand(name))
 	root.Version = describeVersion()

@@ -43,26 +43,28 @@ run starts at once.`,
 			}
 			return nil
 		},
-		RunE: action(func(ctx context.Context, args []string) error {
-			ctx = signals.Catch(ctx)
-			config, err := lock.config(ctx, describeCommand(args))
-			if err != nil {
-				return err
-			}
-			cmd := inheritingCommand(args[0], args[1:]...)
-			if cmd.Err != nil {
-				return commandFailure(ctx, cmd, cmd.Err)
-			}
-			return underLock(ctx, config, func(hold *commitlock.Hold) error {
-				return index.around(ctx, config, hold, func() error { return runLikeShell(ctx, hold, cmd) })
-			})
-		}),
+		RunE: action(func(ctx context.Context, args []string) error { return run(ctx, &lock, &index, args) }),
 	}
 	// Whatever follows the command's name is the command's.
 	command.Flags().SetInterspersed(false)
 	lock.addTo(command)
 	index.addTo(command)
 	return command
+}
+
+func run(ctx context.Context, lock *lockFlags, index *handOver, args []string) error {
+	ctx = signals.Catch(ctx)
+	config, err := lock.config(ctx, describeCommand(args))
+	if err != nil {
+		return err
+	}
+	cmd := inheritingCommand(args[0], args[1:]...)
+	if cmd.Err != nil {
+		return commandFailure(ctx, cmd, cmd.Err)
+	}
+	return underLock(ctx, config, func(hold *commitlock.Hold) error {
+		return index.around(ctx, config, hold, func() error { return runLikeShell(ctx, hold, cmd) })
+	})
 }
 
 // describeCommand is the default reason. It leaves the arguments out, since they may be secret and the reason is logged.

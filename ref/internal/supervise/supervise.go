@@ -62,15 +62,6 @@ func Run(ctx context.Context, cmd *exec.Cmd, options Options) error {
 	return err
 }
 
-// Prepare does in the background what Go would otherwise do in the first Run: start a process to try out pidfds.
-var Prepare = sync.OnceFunc(func() {
-	go func() {
-		if self, err := os.FindProcess(os.Getpid()); err == nil {
-			_ = self.Release()
-		}
-	}()
-})
-
 // A child is a running command. Where no process can be listed its tree looks empty, but it is itself still in reach.
 type child struct {
 	process  *os.Process
@@ -90,7 +81,7 @@ func (c *child) start(ctx context.Context, cmd *exec.Cmd, options Options) error
 	}
 	c.process, c.tree = cmd.Process, proc.NewTree(cmd.Process.Pid, options.Mark)
 	options.Started(c.tree)
-	if signals.Await(ctx) {
+	if signals.Caught(ctx) {
 		c.terminal.start()
 	}
 	return nil

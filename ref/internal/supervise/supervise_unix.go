@@ -5,9 +5,11 @@ package supervise
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -31,7 +33,29 @@ func startInheriting(cmd *exec.Cmd, inherit *os.File) error {
 		}
 		defer unix.Close(inherited)
 	}
-	return cmd.Start()
+	return start(cmd)
+}
+
+// start is cmd.Start, without the extra process with which package os first tries out pidfds. That would be a fifth
+// of a hand-off. Only a command that has our own three streams, and needs nothing else of os/exec, is started so.
+func start(cmd *exec.Cmd) error {
+	var descriptors []uintptr
+	for _, stream := range []any{cmd.Stdin, cmd.Stdout, cmd.Stderr} {
+		if file, ok := stream.(*os.File); ok {
+			descriptors = append(descriptors, file.Fd())
+		}
+	}
+	if !slices.Equal(descriptors, []uintptr{0, 1, 2}) || cmd.Err != nil || cmd.Process != nil || cmd.Cancel != nil ||
+		cmd.WaitDelay != 0 || len(cmd.ExtraFiles) > 0 || len(cmd.Args) == 0 {
+		return cmd.Start()
+	}
+	attributes := syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Environ(), Files: descriptors, Sys: cmd.SysProcAttr}
+	pid, err := syscall.ForkExec(cmd.Path, cmd.Args, &attributes)
+	if err != nil {
+		return &fs.PathError{Op: "fork/exec", Path: cmd.Path, Err: err}
+	}
+	cmd.Process = &os.Process{Pid: pid}
+	return nil
 }
 
 // witnessDelay is how long the witness gets to end, once we have had a signal that it may have had too.
