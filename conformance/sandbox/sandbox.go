@@ -46,45 +46,46 @@ type Box struct {
 	gatePending bool
 	actors      []*Actor
 	steps       []string
-	verdict     *Verdict
+
+	concluded sync.Once
+	verdicts  chan Verdict
 }
 
 // stop is the panic that ends a case once its verdict is in.
 type stop struct{}
 
 // Play runs a case in root, an empty directory, and ends all its processes.
-func Play(impl *adapter.Impl, root string, patience time.Duration, play func(*Box)) (verdict Verdict) {
+func Play(impl *adapter.Impl, root string, patience time.Duration, play func(*Box)) Verdict {
 	b := &Box{
 		Impl: impl, Root: root, Work: filepath.Join(root, "work"), Marks: filepath.Join(root, "marks"),
 		Patience: patience, Evidence: func() string { return "" }, remembered: map[string]snapshot{},
+		verdicts: make(chan Verdict, 1),
 	}
-	defer func() {
-		if r := recover(); r != nil && r != (stop{}) {
-			panic(r)
+	go func() {
+		defer func() {
+			if r := recover(); r != nil && r != (stop{}) {
+				panic(r)
+			}
+		}()
+		temp := filepath.Join(root, "tmp")
+		for _, dir := range []string{b.Work, b.Marks, temp} {
+			b.Check(os.Mkdir(dir, 0o777))
 		}
-		for _, a := range b.started() {
-			a.Close()
-		}
-		if verdict = (Verdict{Outcome: report.Passed}); b.verdict != nil {
-			verdict = *b.verdict
-		}
+		b.Dir, b.env = b.Work, impl.Environ("TMPDIR="+temp, "TMP="+temp, "TEMP="+temp)
+		play(b)
+		b.conclude(Verdict{Outcome: report.Passed})
 	}()
-	temp := filepath.Join(root, "tmp")
-	for _, dir := range []string{b.Work, b.Marks, temp} {
-		b.Check(os.Mkdir(dir, 0o777))
+	// A failed case is not waited for: testscript's clean-up blocks for as long as a background job's child lives.
+	verdict := <-b.verdicts
+	for _, a := range b.started() {
+		a.Close()
 	}
-	b.Dir, b.env = b.Work, impl.Environ("TMPDIR="+temp, "TMP="+temp, "TEMP="+temp)
-	play(b)
-	return
+	return verdict
 }
 
 // conclude keeps the first verdict, since what goes wrong after it is only a consequence.
 func (b *Box) conclude(verdict Verdict) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.verdict == nil {
-		b.verdict = &verdict
-	}
+	b.concluded.Do(func() { b.verdicts <- verdict })
 	panic(stop{})
 }
 
