@@ -145,6 +145,9 @@ func (w *waiter) announce(lock verdict) error {
 		if err := w.sys.Writable(w.config.directory()); err != nil {
 			return w.unusable(err)
 		}
+		if w.config.OnBusy != nil {
+			w.config.OnBusy()
+		}
 		_, owner := w.sys.Identify()
 		w.log.waiting(owner, w.queue.beacon().ticket, w.config.Reason)
 	}

@@ -62,6 +62,8 @@ type Config struct {
 
 	// Warn, if not nil, receives one line about each thing that the user should know but that is not an error.
 	Warn func(message string)
+	// OnBusy, if not nil, is called once if the first attempt fails.
+	OnBusy func()
 	// OnWait, if not nil, is called after a second of waiting, and each second after that while it returns true.
 	OnWait func(Status) (again bool)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,6 +46,9 @@ func (f *lockFlags) config(ctx context.Context, defaultReason string) (commitloc
 	config.MaxWait = cmp.Or(f.wait, config.MaxWait)
 	config.Lease = cmp.Or(f.lease, config.Lease)
 	config.Reason = cmp.Or(f.reason, defaultReason)
+	// With more processors, Go's scheduler wakes spare threads that compete with the hand-off. Changing the number
+	// costs more than it saves in an uncontended run.
+	config.OnBusy = func() { runtime.GOMAXPROCS(1) }
 	config.OnWait = mentionOwnHold(config.Path, showWait)
 	return config, err
 }
