@@ -16,7 +16,10 @@ import (
 	"github.com/gcl-lock/gcl/conformance/sandbox"
 )
 
-const coreRaces = "../../conformance/known-failing/race-core.txt"
+const (
+	bashPort  = "../../ref/ports/git-commit-lock.sh"
+	coreRaces = "../../conformance/known-failing/race-core.txt"
+)
 
 // races runs race with the core's windows excused, and returns the results by name.
 func races(t *testing.T, code int, args ...string) map[string]report.Case {

@@ -194,6 +194,21 @@ var _ = ginkgo.Describe(Name, func() {
 			expectPollWithin(300*time.Millisecond, 1400*time.Millisecond)
 		})
 
+		ginkgo.It("late-poll: A waiter looks no less often after a long wait.", suite.Checks("ACQ-4"), suite.Slow, func() {
+			expectPollWithin(4*time.Second, 1400*time.Millisecond)
+		})
+
+		ginkgo.It("max-wait-behind-many: A waiter gives up although the lock keeps changing hands.", suite.Checks("ACQ-5"), func() {
+			plantGhost(b, lockPath(b), sandbox.Ago(0))
+			b.Set("AGENT_LOCK_MAX_WAIT=2")
+			waiter := startWaiter(b, "waiter")
+			b.Await("a wait of 2 s ends", func() bool {
+				plantGhost(b, lockPath(b), sandbox.Ago(0))
+				return waiter.Exited()
+			})
+			waiter.Finish(exitTimedOut)
+		})
+
 		ginkgo.It("max-wait: A waiter gives up after AGENT_LOCK_MAX_WAIT, and not before.", suite.Checks("ACQ-5", "SET-1"), suite.Slow, func() {
 			plantGhost(b, lockPath(b), sandbox.Ago(0))
 			b.Set("AGENT_LOCK_MAX_WAIT=3")

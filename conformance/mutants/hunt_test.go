@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"sync"
 	"testing"
 
@@ -27,7 +25,8 @@ var (
 // in a threshold.
 const quietTries = 3
 
-// mutantsAtOnce is above the number of cores because cases mostly wait.
+// mutantsAtOnce bounds the mutants of each base, so that those of a script never queue behind a compiler. It is above
+// the number of cores because cases mostly wait.
 var mutantsAtOnce = 3 * runtime.GOMAXPROCS(0)
 
 type hunt struct {
@@ -49,21 +48,21 @@ func TestCaught(t *testing.T) {
 	}
 	s, all := loadAll(t, dir)
 	h := &hunt{suite: s, programs: inCheckout(cmp.Or(*keepDir, t.TempDir())), controls: map[string]func() (*control, error){}}
+	slotsOf := map[string]chan struct{}{}
 	for _, m := range all {
+		slotsOf[m.base()] = make(chan struct{}, mutantsAtOnce)
 		h.controls[m.base()] = sync.OnceValues(func() (*control, error) {
 			impl, err := build(t.Context(), filepath.Join(h.programs, "unchanged", m.name), m.base(), nil)
 			return &control{suite: s, impl: impl}, err
 		})
 	}
-	// This order mixes the mutants that keep a core busy with those that wait.
-	slices.SortFunc(all, func(a, b mutant) int { return cmp.Compare(path.Base(a.name), path.Base(b.name)) })
 	h.crowd.Add(len(all))
 	var running sync.WaitGroup
-	slots := make(chan struct{}, mutantsAtOnce)
 	for _, m := range all {
-		slots <- struct{}{}
-		leaveCrowd := sync.OnceFunc(func() { <-slots; h.crowd.Done() })
 		running.Go(func() {
+			slots := slotsOf[m.base()]
+			slots <- struct{}{}
+			leaveCrowd := sync.OnceFunc(func() { <-slots; h.crowd.Done() })
 			defer leaveCrowd()
 			t.Run(m.name, func(t *testing.T) { h.try(t, m, leaveCrowd) })
 		})

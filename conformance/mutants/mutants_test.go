@@ -1,7 +1,10 @@
 package mutants
 
 import (
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/gcl-lock/gcl/conformance/commitlock"
@@ -17,6 +20,13 @@ const (
 
 func TestMain(m *testing.M) {
 	helper.Dispatch()
+	// Ginkgo swallows these signals once it has listed its specs. The cases under way clean up when we are gone.
+	interrupt := make(chan os.Signal, 1)
+	signal.Notify(interrupt, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-interrupt
+		os.Exit(1)
+	}()
 	m.Run()
 }
 
