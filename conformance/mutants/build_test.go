@@ -26,10 +26,14 @@ var compilers = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 
 // base names what a mutant changes: the reference, or the path of a script.
 func (m mutant) base() string {
-	if file := m.edits[0].file; filepath.Ext(file) != ".go" {
-		return file
+	return m.edits[0].base()
+}
+
+func (e edit) base() string {
+	if filepath.Ext(e.file) == ".go" {
+		return reference
 	}
-	return reference
+	return e.file
 }
 
 // build makes an implementation in dir from a base and the new content of some of its files, and sees that it works.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -86,6 +87,9 @@ func (m *mutant) parse(text, file string) error {
 		return errors.New("expected a description, then lines with - and lines with +")
 	}
 	finishEdit()
+	if slices.ContainsFunc(m.edits, func(e edit) bool { return e.base() != m.base() }) {
+		return errors.New("its edits are to more than one program")
+	}
 	return nil
 }
 
