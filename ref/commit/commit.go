@@ -98,12 +98,14 @@ const (
 // Prepare records the request's changes as they are now. It needs no lock, and changes nothing that others can see.
 func Prepare(ctx context.Context, config commitlock.Config, request Request) (*Pending, error) {
 	p := &Pending{request: request, config: config, plan: plan{isPatch: request.Patch != nil}}
-	settled := inBackground(func() (err error) {
-		p.settings, err = readSettings(ctx)
-		return err
-	})
-	r, err := openRepo(ctx, warnerOf(config))
-	if err = cmp.Or(err, settled()); err != nil {
+	var r *repo
+	var err error
+	if p.settings, err = readSettings(ctx); err == nil {
+		if r = ordinaryRepo(p.settings, warnerOf(config)); r == nil {
+			r, err = openRepo(ctx, warnerOf(config))
+		}
+	}
+	if err != nil {
 		return nil, cmp.Or[error](context.Cause(ctx), &UnusableError{err})
 	}
 	p.repo, p.wait, p.config.GitDir = r, patienceOf(config, workPatience, r.top), r.gitDir

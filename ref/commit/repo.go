@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gcl-lock/gcl/ref/internal/gitdir"
 )
 
 // repo is a checkout, and the way to run git's plumbing in it. All its paths are absolute.
@@ -53,6 +55,28 @@ func openRepo(ctx context.Context, warn func(string)) (*repo, error) {
 		*field = lines[i]
 	}
 	return r, nil
+}
+
+// ordinaryRepo is openRepo without a git process, or nil unless everything is where git puts it by default.
+func ordinaryRepo(configured settings, warn func(string)) *repo {
+	found, certain := gitdir.Discover()
+	program, err := exec.LookPath("git")
+	prefix := strings.TrimPrefix(found.Start+"/", strings.TrimSuffix(found.Top, "/")+"/")
+	// On macOS git respells a prefix that is not ASCII. GIT_CONFIG hides the real configuration from `git config`.
+	if !certain || err != nil || configured.relocated || os.Getenv("GIT_WORK_TREE") != "" || os.Getenv("GIT_CONFIG") != "" ||
+		strings.ContainsFunc(found.Start, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return nil
+	}
+	r := &repo{program: program, gitDir: found.GitDir, top: found.Top, prefix: prefix, hashFormat: "sha1", warn: warn}
+	r.commonDir = commonDirOf(r.gitDir)
+	r.objects, r.hooks = filepath.Join(r.commonDir, "objects"), filepath.Join(r.commonDir, "hooks")
+	// Git gives these with their symlinks resolved.
+	for _, path := range []string{r.objects, r.hooks} {
+		if info, err := os.Lstat(path); err == nil && !info.IsDir() {
+			return nil
+		}
+	}
+	return r
 }
 
 func (r *repo) sharedIndex() string { return indexPath(r.gitDir) }

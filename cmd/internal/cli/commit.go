@@ -42,6 +42,7 @@ was made.`,
 			if err != nil {
 				return err
 			}
+			useOneProcessor()
 			ctx = signals.Catch(ctx)
 			config, err := lock.config(ctx, "commit")
 			if err != nil {

@@ -46,12 +46,14 @@ func (f *lockFlags) config(ctx context.Context, defaultReason string) (commitloc
 	config.MaxWait = cmp.Or(f.wait, config.MaxWait)
 	config.Lease = cmp.Or(f.lease, config.Lease)
 	config.Reason = cmp.Or(f.reason, defaultReason)
-	// With more processors, Go's scheduler wakes spare threads that compete with the hand-off. Changing the number
-	// costs more than it saves in an uncontended run.
-	config.OnBusy = func() { runtime.GOMAXPROCS(1) }
+	config.OnBusy = useOneProcessor
 	config.OnWait = mentionOwnHold(config.Path, showWait)
 	return config, err
 }
+
+// useOneProcessor keeps Go's scheduler from waking spare threads, which compete with the holder and with the hand-off.
+// It costs more than it saves in an uncontended run.
+func useOneProcessor() { runtime.GOMAXPROCS(1) }
 
 // underLock does work while holding the lock. Its error ranks the work's and the release's as the spec's table of exit
 // codes does. ctx should come from signals.Catch, so that no signal ends the program before it has released.

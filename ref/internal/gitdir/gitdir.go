@@ -26,8 +26,8 @@ const pointerLimit = 8192
 
 // Find returns the git dir of the current directory. If there is none, the error is git's own explanation.
 func Find(ctx context.Context) (string, error) {
-	if dir, certain := discover(); certain {
-		return dir, nil
+	if found, certain := Discover(); certain {
+		return found.GitDir, nil
 	}
 	output, err := exec.CommandContext(ctx, "git", "rev-parse", "--absolute-git-dir").Output()
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok && len(failure.Stderr) > 0 {
@@ -39,20 +39,28 @@ func Find(ctx context.Context) (string, error) {
 	return filepath.Clean(strings.TrimSuffix(string(output), "\n")), nil
 }
 
-// discover walks up from the current directory as git does, and gives up wherever git's configuration has a say: at a
+// Location is where Discover found a repository. Its paths have no symlinks.
+type Location struct {
+	GitDir string
+	// Top has the .git entry, and Start is the current directory.
+	Top, Start string
+}
+
+// Discover walks up from the current directory as git does, and gives up wherever git's configuration has a say: at a
 // mount point, another user's files, a bare repository, or anything damaged.
-func discover() (gitDir string, certain bool) {
+func Discover() (found Location, certain bool) {
 	if slices.ContainsFunc(discoveryVariables, isSet) {
-		return "", false
+		return Location{}, false
 	}
 	// Unlike os.Getwd, this does not keep the symlinks in $PWD.
 	dir, err := syscall.Getwd()
 	if err != nil {
-		return "", false
+		return Location{}, false
 	}
+	found.Start = dir
 	start, err := os.Stat(dir)
 	if err != nil {
-		return "", false
+		return Location{}, false
 	}
 	for here := start; osfile.Device(here) == osfile.Device(start); {
 		dotGit := filepath.Join(dir, ".git")
@@ -61,9 +69,12 @@ func discover() (gitDir string, certain bool) {
 				break
 			}
 			if entry.IsDir() {
-				return dotGit, isGitDir(dotGit)
+				found.GitDir, certain = dotGit, isGitDir(dotGit)
+			} else {
+				found.GitDir, certain = followGitFile(dotGit)
 			}
-			return followGitFile(dotGit)
+			found.Top = dir
+			return found, certain
 		}
 		if _, err := os.Lstat(filepath.Join(dir, "HEAD")); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
 			break
@@ -73,7 +84,7 @@ func discover() (gitDir string, certain bool) {
 			break
 		}
 	}
-	return "", false
+	return Location{}, false
 }
 
 func isSet(variable string) bool {
