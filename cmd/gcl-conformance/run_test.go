@@ -117,13 +117,17 @@ func TestSelection(t *testing.T) {
 		"cli/help*":           "cli/help cli/help-short",
 		"cli-6 cli/help":      "cli/help cli/help-short",
 		"*-git-dir-variable":  "path/relative-git-dir-variable",
-		"TIMING":              "timing/default-poll timing/max-wait timing/short-poll",
+		"TIMING/MAX-WAIT":     "timing/max-wait",
 		"SH-3 log/local-time": "bash/acquire-twice log/local-time",
 	} {
 		cases, err := s.Select(strings.Fields(patterns))
 		if got := strings.Join((&suite.Suite{Cases: cases}).Names(), " "); got != want || err != nil {
 			t.Errorf("%s: got %q, %v", patterns, got, err)
 		}
+	}
+	topic, err := s.Select([]string{"timing"})
+	if glob, _ := s.Select([]string{"timing/*"}); err != nil || len(topic) == 0 || len(topic) != len(glob) {
+		t.Errorf("a topic selects %d cases and its glob %d: %v", len(topic), len(glob), err)
 	}
 }
 

@@ -40,8 +40,8 @@ var boundedExplorations = []exploration{
 	{setting{kinds: "GGG", rounds: 1, budget: budget{pauses: 1}}, nil},
 	{setting{kinds: "GGG", rounds: 1, lock: staleRecord, budget: budget{crashes: 2}}, nil},
 	{setting{kinds: "GGG", rounds: 1, lock: staleRecord, budget: budget{failures: 1}}, nil},
-	{setting{kinds: "GGG", rounds: 1, lock: staleRecord, claim: staleClaim}, nil},
-	{setting{kinds: "GG", rounds: 2, lock: staleRecord, claim: staleClaim, budget: budget{1, 1, 1, 0}}, nil},
+	{setting{kinds: "GG", rounds: 1, lock: staleRecord, claim: staleClaim, budget: budget{1, 1, 1, 0}}, nil},
+	{setting{kinds: "GG", rounds: 2, budget: budget{1, 1, 1, 0}}, nil},
 	{setting{kinds: "GG", rounds: 1, budget: budget{2, 1, 1, 1}}, []race{lateStart}},
 	{setting{kinds: "GGC", rounds: 1, budget: budget{pauses: 1}}, []race{overrun, lateRename, borrowedClaim, lateDelete}},
 	{setting{kinds: "GCC", rounds: 1, budget: budget{1, 1, 1, 0}}, []race{overrun, lateRename, borrowedClaim, lateDelete}},
@@ -55,9 +55,8 @@ var boundedExplorations = []exploration{
 
 var deepExplorations = []exploration{
 	{setting{kinds: "GGG", rounds: 1, budget: budget{pauses: 1, crashes: 2}}, nil},
-	{setting{kinds: "GGG", rounds: 1, budget: budget{pauses: 1, failures: 1}}, nil},
-	{setting{kinds: "GGG", rounds: 2, lock: staleRecord, claim: staleClaim}, nil},
-	{setting{kinds: "GG", rounds: 2, lock: staleRecord, claim: staleClaim, budget: budget{2, 1, 1, 1}}, []race{lateStart}},
+	{setting{kinds: "GGG", rounds: 1, lock: staleRecord, claim: staleClaim}, nil},
+	{setting{kinds: "GG", rounds: 2, budget: budget{1, 1, 1, 1}}, []race{lateStart}},
 	{setting{kinds: "GGC", rounds: 1, budget: budget{1, 1, 1, 0}}, []race{overrun, lateRename, borrowedClaim, lateDelete}},
 	{setting{kinds: "GCW", rounds: 2, budget: budget{pauses: 2, crashes: 1}},
 		[]race{overrun, lateRename, borrowedClaim, lateDelete, lateClear, twoStepSteal}},

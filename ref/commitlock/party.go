@@ -45,8 +45,8 @@ func newParty(config Config, sys system) (*party, error) {
 
 // leave gives up everything but the lock file.
 func (p *party) leave() {
-	for token := range p.leaked {
-		if look(p.sys, p.config.claimPath()).Token == token {
+	if len(p.leaked) > 0 {
+		if _, ours := p.leaked[look(p.sys, p.config.claimPath()).Token]; ours {
 			_ = p.sys.Remove(p.config.claimPath()) // It ages out otherwise.
 		}
 	}

@@ -11,10 +11,12 @@ import (
 func (w *waiter) steal(ctx context.Context, lock verdict) (*Hold, error) {
 	claim := w.newRecord()
 	created, err := w.create(w.config.claimPath(), claim)
+	if !created && err == nil && w.clearStaleClaim() {
+		// Even a caller that will not wait gets to use the path that it has cleared.
+		claim = w.newRecord()
+		created, err = w.create(w.config.claimPath(), claim)
+	}
 	if !created {
-		if err == nil && w.clearStaleClaim() {
-			nudge(w.wake)
-		}
 		return nil, err
 	}
 	cause := ""
