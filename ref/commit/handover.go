@@ -111,7 +111,7 @@ func (h *HandOver) repair(ctx context.Context) error {
 	}
 	wait := patienceOf(h.config, idlePatience, r.top)
 	during := func() span {
-		return spanFrom(h.snapshot.since).endedBySuccessor(h.config.Log, h.hold.Token(), false)
+		return spanFrom(h.snapshot.since).endedBySuccessor(h.config, h.hold.Token(), false)
 	}
 	r.clearOrphans(ctx, spans{during()}, wait.limit)
 	if err := r.unstage(ctx, wait, endedHold{h.snapshot, during, "this hold"}); err != nil {

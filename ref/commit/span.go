@@ -1,10 +1,10 @@
 package commit
 
 import (
-	"os"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/gcl-lock/gcl/ref/commitlock"
 )
 
 // span is the time during which a hold may have acted.
@@ -32,23 +32,9 @@ func (s span) contains(moment time.Time) bool {
 //
 // With released set, only a hold that ran to its release counts. One that did so and left the repair undone knows
 // nothing of hand-over, and what it staged is its own. One that never released may have died before it could repair.
-func (s span) endedBySuccessor(log, token string, released bool) span {
-	content, _ := os.ReadFile(log)
-	mention := " tok=" + token + ")"
-	_, after, _ := strings.Cut(string(content), mention)
-	var began time.Time
-	for line := range strings.Lines(after) {
-		stamp, rest, _ := strings.Cut(line, " [pid=")
-		_, event, _ := strings.Cut(rest, "] ")
-		if strings.HasPrefix(event, "ACQUIRED") {
-			began, _ = time.ParseInLocation(time.DateTime, stamp, time.Local)
-		}
-		if !began.IsZero() && (!released || strings.HasPrefix(event, "RELEASED")) {
-			if began.Before(s.until) {
-				s.until, s.succeeded = began, true
-			}
-			break
-		}
+func (s span) endedBySuccessor(config commitlock.Config, token string, released bool) span {
+	if began := commitlock.NextHold(config, token, released); !began.IsZero() && began.Before(s.until) {
+		s.until, s.succeeded = began, true
 	}
 	return s
 }

@@ -70,7 +70,7 @@ func listItems(gitDir, dir string) ([]item, error) {
 	var items []item
 	for _, file := range files {
 		fields := strings.SplitN(file.Name(), "_", 4)
-		if len(fields) != 4 {
+		if len(fields) != 4 || !file.Type().IsRegular() && !file.IsDir() {
 			continue
 		}
 		millis, err := strconv.ParseInt(fields[1], 10, 64)

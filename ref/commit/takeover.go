@@ -34,7 +34,7 @@ func (l leftovers) spanOf(left item) span {
 	if l.stolen != nil && l.stolen.Token == left.owner {
 		s.until = l.stolenSpan().until
 	}
-	return s.endedBySuccessor(l.config.Log, left.owner, true)
+	return s.endedBySuccessor(l.config, left.owner, true)
 }
 
 func (l leftovers) stolenSpan() span {

@@ -61,6 +61,23 @@ func parseOwner(owner string) (pid int, host string) {
 	return int(parsed), host
 }
 
+// NextHold returns when, by the log, the first hold after the one with the token began, or the zero time. With released
+// set, only a hold that ran to its release counts.
+func NextHold(config Config, token string, released bool) time.Time {
+	_, after, _ := strings.Cut(readLog(config), " tok="+token+")")
+	var began time.Time
+	for text := range strings.Lines(after) {
+		line, _ := parseLogLine(text)
+		if strings.HasPrefix(line.event, "ACQUIRED") {
+			began, _ = line.time()
+		}
+		if !began.IsZero() && (!released || strings.HasPrefix(line.event, "RELEASED")) {
+			return began
+		}
+	}
+	return time.Time{}
+}
+
 const (
 	// namesakeLimit is how many waiters with one pid are told apart. Sandboxes give the same pid to many.
 	namesakeLimit = 256
@@ -83,7 +100,7 @@ func parseHistory(log string) []Visit {
 	h := historian{waiting: map[int][]int{}, holds: map[string]int{}, lastHold: map[int]int{}, holder: -1}
 	for text := range strings.Lines(strings.TrimPrefix(log, "\ufeff")) {
 		line, valid := parseLogLine(text)
-		if when, err := time.ParseInLocation(time.DateTime, line.stamp, time.Local); valid && err == nil {
+		if when, err := line.time(); valid && err == nil {
 			h.read(line, when)
 		}
 	}

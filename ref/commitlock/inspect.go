@@ -74,11 +74,6 @@ func Inspect(config Config) (Inspection, error) {
 		return Inspection{}, err
 	}
 	defer p.leave()
-	p.log.file, p.log.info = p.log.open(os.O_RDONLY)
-	var text string
-	if p.log.file != nil {
-		text, _ = p.log.read(0)
-	}
 	lock, now := p.judgeLock(), p.sys.Now()
 	seen := Inspection{
 		Status: lock.status(p.config.Path, now), State: lock.state(), ModTime: lock.ModTime,
@@ -86,7 +81,7 @@ func Inspect(config Config) (Inspection, error) {
 			lifeUnknown: LivenessUnknown, lifeAlive: LivenessAlive, lifeLingering: LivenessLingering, lifeDead: LivenessDead,
 		}[lock.life],
 		NeverStale: lock.replaceable() && !lock.ModTime.After(mtimeFloor),
-		Strays:     p.strays(), History: parseHistory(text),
+		Strays:     p.strays(), History: parseHistory(readLog(p.config)),
 	}
 	if ahead := lock.ModTime.Sub(now); ahead > clockSlack {
 		seen.Ahead = ahead

@@ -3,9 +3,11 @@ package commitlock
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
@@ -24,6 +26,10 @@ func parseLogLine(line string) (logLine, bool) {
 	pid, err := strconv.Atoi(number)
 	valid := found && err == nil && len(stamp) == len(stampShape) && stamp[4] == '-' && stamp[13] == ':'
 	return logLine{stamp: stamp, pid: pid, event: trimLine(event)}, valid
+}
+
+func (l logLine) time() (time.Time, error) {
+	return time.ParseInLocation(time.DateTime, l.stamp, time.Local)
 }
 
 // ticket returns the ticket in a WAITING line, or 0 if it is a polling peer's (QUEUE-5).
@@ -58,6 +64,16 @@ func (l *eventLog) read(from int64) (text string, start int64) {
 	from = max(from, size-2*logLimit)
 	content, _ := osfile.ReadAt(l.file, from, size-from)
 	return string(content), from
+}
+
+// readLog returns the whole log, without creating it or warning of what is in its place.
+func readLog(config Config) (text string) {
+	l := eventLog{config: Config{Log: config.Log}}
+	if l.file, l.info = l.open(os.O_RDONLY); l.file != nil {
+		defer l.close()
+		text, _ = l.read(0)
+	}
+	return text
 }
 
 // pollers returns the polling peers that arrived after an offset, in order, and the end of the last whole line.
