@@ -25,18 +25,21 @@ type HandOver struct {
 // Begin starts the hand-over of a hold in the current directory's repository, before the hold's work. It repairs what
 // earlier holds left, and fails only if that must be done and cannot be. Where they left nothing, it starts no git.
 //
-// With keepIndex, what this hold stages stays staged however it ends. A hold that has re-entered another is part of it,
-// and has no hand-over of its own.
+// With keepIndex, what this hold stages stays staged however it ends. A hold that has re-entered another answers only
+// for what it stages itself.
 func Begin(ctx context.Context, config commitlock.Config, hold *commitlock.Hold, keepIndex bool) (*HandOver, error) {
 	h := &HandOver{config: config, hold: hold}
-	if config.GitDir == "" || hold.Reentered() {
+	// Under a hook, index.lock may belong to the git that is waiting for us.
+	inHook := os.Getenv("GIT_INDEX_FILE") != ""
+	if config.GitDir == "" || hold.Reentered() && inHook {
 		return h, nil
 	}
-	if err := takeOver(ctx, config, hold); err != nil {
-		return nil, err
+	if !hold.Reentered() {
+		if err := takeOver(ctx, config, hold); err != nil {
+			return nil, err
+		}
 	}
-	// Under a hook, index.lock may belong to the git that is waiting for us.
-	if os.Getenv("GIT_INDEX_FILE") == "" {
+	if !hold.Reentered() && !inHook {
 		err := patienceOf(config, idlePatience, ".").untilFree(ctx, config.GitDir)
 		if _, busy := errors.AsType[*BusyError](err); busy {
 			warnerOf(config)(err.Error())
@@ -47,7 +50,7 @@ func Begin(ctx context.Context, config commitlock.Config, hold *commitlock.Hold,
 	if keepIndex {
 		return h, nil
 	}
-	snapshot := item{gitDir: config.GitDir, kind: kindRun, since: time.Now(), head: headUnknown, owner: hold.Token()}
+	snapshot := item{gitDir: config.GitDir, kind: kindRun, since: time.Now(), head: headUnknown, owner: hold.Handle()}
 	if start, known := headFromFiles(config.GitDir); known {
 		snapshot.head = start.commit
 	}
