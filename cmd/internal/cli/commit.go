@@ -97,6 +97,7 @@ func commitFailure(err error) error {
 
 // print cannot fail the command, since the commit has been made.
 func (f *commitFlags) print(result commit.Result) {
+	surviveBrokenPipes()
 	var err error
 	if f.json {
 		err = json.NewEncoder(os.Stdout).Encode(result)

@@ -3,8 +3,10 @@ package cli
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"sync"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -28,8 +30,13 @@ var screen struct {
 	live bool
 }
 
+// surviveBrokenPipes keeps a reader that has left, such as head(1), from ending the program in the middle of a hold or
+// after a commit. The signal is caught rather than ignored, because commands would inherit that.
+var surviveBrokenPipes = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
+
 // say prints one line on stderr.
 func say(format string, arguments ...any) {
+	surviveBrokenPipes()
 	eraseWaitLine()
 	fmt.Fprintln(os.Stderr, messagePrefix+printable.Line(fmt.Sprintf(format, arguments...)))
 }
