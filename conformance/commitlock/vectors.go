@@ -1,6 +1,7 @@
 package commitlock
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -21,17 +22,23 @@ type vector struct {
 	expect, bytes string
 }
 
-// players holds, for each file, what to do with one of its vectors.
-var players = map[string]func(*sandbox.Box, vector){
-	"class":   playClass,
-	"token":   playToken,
-	"setting": playSetting,
+// players says what to do with the vectors of each file.
+var players = []struct {
+	kind, file string
+	play       func(*sandbox.Box, vector)
+	// checks, if set, stands in for the vector's own.
+	checks string
+}{
+	{kind: "class", file: "class", play: playClass},
+	{kind: "claim", file: "class", play: playClaim, checks: "STEAL-3"},
+	{kind: "token", file: "token", play: playToken},
+	{kind: "setting", file: "setting", play: playSetting},
 }
 
 func vectorCases() ([]suite.Case, error) {
 	var all []suite.Case
-	for kind, play := range players {
-		file, err := testdata.Files.Open(Name + "/vectors/" + kind + ".tsv")
+	for _, player := range players {
+		file, err := testdata.Files.Open(Name + "/vectors/" + player.file + ".tsv")
 		if err != nil {
 			return nil, err
 		}
@@ -39,20 +46,21 @@ func vectorCases() ([]suite.Case, error) {
 		reader.Comma, reader.FieldsPerRecord = '\t', 6
 		rows, err := reader.ReadAll()
 		if err != nil {
-			return nil, fmt.Errorf("%s.tsv: %w", kind, err)
+			return nil, fmt.Errorf("%s.tsv: %w", player.file, err)
 		}
 		for _, row := range rows[1:] {
 			name, expect, encoded, pad, checks, about := row[0], row[1], row[2], row[3], row[4], row[5]
 			bytes, decodeErr := url.PathUnescape(encoded)
 			padding, padErr := strconv.Atoi(pad)
 			if err := errors.Join(decodeErr, padErr); err != nil {
-				return nil, fmt.Errorf("%s.tsv: %s: %w", kind, name, err)
+				return nil, fmt.Errorf("%s.tsv: %s: %w", player.file, name, err)
 			}
 			all = append(all, suite.Case{
-				Name: "vector/" + kind + "-" + name, Summary: about, Requirements: strings.Fields(checks),
+				Name: "vector/" + player.kind + "-" + name, Summary: about,
+				Requirements: strings.Fields(cmp.Or(player.checks, checks)),
 				Play: func(b *sandbox.Box) {
 					b.Step("the vector is %q and %d bytes of padding; expected: %s", bytes, padding, expect)
-					play(b, vector{expect: expect, bytes: bytes + strings.Repeat("x", padding)})
+					player.play(b, vector{expect: expect, bytes: bytes + strings.Repeat("x", padding)})
 				},
 			})
 		}
@@ -69,6 +77,19 @@ func playClass(b *sandbox.Box, v vector) {
 		return
 	}
 	b.Set("AGENT_LOCK_MAX_WAIT=1")
+	b.Start(script.Foreground).Finish(0)
+	expectReleased(b)
+}
+
+// playClaim makes the vector an old claim beside a stale lock. Only a record or an empty file is cleared.
+func playClaim(b *sandbox.Box, v vector) {
+	plantGhost(b, lockPath(b), sandbox.Ago(staleAge))
+	b.Plant(claimPath(b), v.bytes, sandbox.Ago(staleAge))
+	if v.expect == "foreign" {
+		expectBlocked(b)
+		b.Untouched(claimPath(b))
+		return
+	}
 	b.Start(script.Foreground).Finish(0)
 	expectReleased(b)
 }
