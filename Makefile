@@ -41,7 +41,7 @@ explore:
 
 mutants:
 	$(TOOLS) pwsh flock
-	go test ./conformance/mutants -timeout 0 -hunt
+	go test ./conformance/mutants -timeout 15m -hunt
 
 fuzz:
 	for target in Record QueueFile Log; do go test ./ref/commitlock -run NONE -fuzz Fuzz$$target -fuzztime $(FUZZTIME) || exit; done

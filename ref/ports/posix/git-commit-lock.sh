@@ -250,12 +250,13 @@ acquire() {
 
 # Turns _code into the exit code of run.
 release() {
-  look_patiently "$_lock"
+  for _try in 1 2 3 4 5; do
+    look_patiently "$_lock"
+    [ "$_found" = "$_token" ] || break
+    if rm -f "$_lock" 2>/dev/null; then log "RELEASED ($_me tok=$_token)"; return; fi
+    [ "$_try" = 5 ] || sleep 0.02
+  done
   if [ "$_found" = "$_token" ]; then
-    for _try in 1 2 3 4 5; do
-      if rm -f "$_lock" 2>/dev/null; then log "RELEASED ($_me tok=$_token)"; return; fi
-      [ "$_try" = 5 ] || sleep 0.02
-    done
     warn "cannot delete $_lock; it blocks others until it is stale"
   elif [ "$_class" = empty ] || [ "$_class" = unreadable ]; then
     warn "cannot tell whether the lock was held throughout: $_lock is $_class"
