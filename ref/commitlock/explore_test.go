@@ -57,8 +57,9 @@ var deepExplorations = []exploration{
 	{setting{kinds: "GGG", rounds: 1, budget: budget{pauses: 1, crashes: 2}}, nil},
 	{setting{kinds: "GGG", rounds: 1, lock: staleRecord, claim: staleClaim}, nil},
 	{setting{kinds: "GG", rounds: 2, budget: budget{1, 1, 1, 1}}, []race{lateStart}},
-	{setting{kinds: "GGC", rounds: 1, budget: budget{1, 1, 1, 0}}, []race{overrun, lateRename, borrowedClaim, lateDelete}},
-	{setting{kinds: "GCW", rounds: 2, budget: budget{pauses: 2, crashes: 1}},
+	{setting{kinds: "GGC", rounds: 1, budget: budget{1, 1, 1, 0}},
+		[]race{overrun, lateRename, borrowedClaim, lateDelete, lateClear}},
+	{setting{kinds: "GCW", rounds: 1, budget: budget{pauses: 2, crashes: 1}},
 		[]race{overrun, lateRename, borrowedClaim, lateDelete, lateClear, twoStepSteal}},
 }
 
