@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,12 +25,32 @@ func (p *plan) noteGenerated(admitted changes) {
 	}
 }
 
-// leftByHooks returns the dirty files that nobody has touched since an earlier commit's hook staged them.
+// noteChanged notes what changed while the hooks of a failed commit ran, since a hook may fail before it stages its
+// work. A peer's edit looks the same, so a note only ever admits a file that a later hook asks for by name.
+func (p *plan) noteChanged(ctx context.Context) {
+	now, err := p.listDirty(ctx, p.work.index(wantedIndex))
+	if err != nil || p.work.revoked() {
+		return
+	}
+	left, callers := p.leftByHooks(), p.callersPaths()
+	var notes []string
+	for path, stamp := range now {
+		if before := p.dirty[path]; stamp != before && (before == "" || left[path]) && !callers.covers(path) {
+			notes = append(notes, path, stamp)
+		}
+	}
+	if len(notes) > 0 {
+		_ = appendList(p.generatedNotes(), notes)
+	}
+}
+
+// leftByHooks returns the dirty files that nobody has touched since an earlier commit's hooks ran. The caller's own are
+// never among them: what else has changed in those is not to be committed.
 func (p *plan) leftByHooks() pathSet {
 	content, _ := os.ReadFile(p.generatedNotes())
-	left := pathSet{}
+	left, callers := pathSet{}, newPathSet(p.changes.paths())
 	for note := range slices.Chunk(splitNUL(string(content)), 2) {
-		if len(note) == 2 && p.dirty[note[0]] == note[1] {
+		if len(note) == 2 && p.dirty[note[0]] == note[1] && !callers[note[0]] {
 			left[note[0]] = true
 		}
 	}

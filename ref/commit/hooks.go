@@ -55,8 +55,30 @@ func isRunnable(path string) bool {
 	return err == nil
 }
 
+// binOnPath returns a name for binDir that PATH can hold, and the function that gives the name up.
+func (p *Pending) binOnPath() (bin string, remove func(), err error) {
+	splits := func(path string) bool { return strings.Contains(path[len(filepath.VolumeName(path)):], ":") }
+	bin = p.work.path(binDir)
+	if !splits(bin) || !slices.ContainsFunc(hooksBefore, func(name string) bool { return p.hook(name) != "" }) {
+		return bin, func() {}, nil
+	}
+	dir, err := os.MkdirTemp("", "gcl-")
+	if err == nil {
+		link := filepath.Join(dir, binDir)
+		remove = func() { _ = os.RemoveAll(dir) }
+		if splits(link) {
+			err = fmt.Errorf("%s has one too", os.TempDir())
+		} else if err = os.Symlink(bin, link); err == nil {
+			return link, remove, nil
+		}
+		remove()
+	}
+	return "", nil, &UnusableError{fmt.Errorf("hooks need a directory on PATH, which cannot name %s because of its "+
+		"colon; set TMPDIR to a writable directory without one: %w", p.gitDir, err)}
+}
+
 // writeHooks writes the scripts, and returns the configuration with which git commit uses them.
-func (p *Pending) writeHooks() (config []string, err error) {
+func (p *Pending) writeHooks(bin string) (config []string, err error) {
 	if len(p.request.Helper) == 0 {
 		return nil, errors.New("the request has no Helper")
 	}
@@ -77,7 +99,7 @@ func (p *Pending) writeHooks() (config []string, err error) {
 		if hook := p.hook(name); hook != "" {
 			// On Windows, pwd gives the form that PATH needs.
 			scripts[filepath.Join(hooksDir, name)] = restoreConfig(config...) +
-				fmt.Sprintf("PATH=$(cd %s && pwd):$PATH\nexec %s \"$@\"", shellWords(p.work.path(binDir)), shellWords(hook))
+				fmt.Sprintf("PATH=$(cd %s && pwd):$PATH\nexec %s \"$@\"", shellWords(bin), shellWords(hook))
 			scripts[filepath.Join(binDir, "git")] = p.gitScript(step)
 		}
 	}

@@ -1,8 +1,10 @@
 package commit
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,14 +37,14 @@ func (p *plan) standInForGit(ctx context.Context, args []string) error {
 		}
 		args = append([]string{"-c", "core.excludesFile=" + ignoreAll}, args...)
 	}
-	return p.runForHook(p.work.index(hookIndex), args)
+	return p.forHook(p.work.index(hookIndex), args).Run()
 }
 
-func (p *plan) runForHook(index string, args []string) error {
+func (p *plan) forHook(index string, args []string) *exec.Cmd {
 	cmd := exec.Command(p.program, args...)
 	cmd.Env = append(os.Environ(), "GIT_INDEX_FILE="+index)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return cmd.Run()
+	return cmd
 }
 
 // stageForHook runs the command on an index without the shield, and copies back the entries that may be committed.
@@ -53,17 +55,24 @@ func (p *plan) stageForHook(ctx context.Context, args []string, at int) error {
 	if err != nil {
 		return err
 	}
-	failure := p.runForHook(trial, args)
+	cmd, dir := p.forHook(trial, args), commandDir(args[:at])
+	listed, err := listedPaths(cmd, dir, args[at+1:])
+	if err != nil {
+		return err
+	}
+	failure := cmd.Run()
 	after, err := p.readIndex(ctx, trial)
 	if err != nil {
 		return err
 	}
-	admitted, refused := p.judge(diffEntries(before.entries, after.entries), p.namedByHook(args, at))
+	words := slices.Concat(args[at+1:], listed)
+	admitted, refused, leftOut := p.judge(diffEntries(before.entries, after.entries), p.namedByHook(dir, words),
+		p.matchedByHook(trial, args[:at], words))
 	if len(refused) > 0 {
 		return p.refuse(errMayBePeers(refused))
 	}
 	p.noteGenerated(admitted)
-	return errors.Join(appendList(p.work.path(admittedFile), admitted.paths()),
+	return errors.Join(appendList(p.work.path(admittedFile), admitted.paths()), appendList(p.work.path(leftOutFile), leftOut),
 		p.applyToKeep(ctx, p.work.index(hookIndex), admitted), failure)
 }
 
@@ -86,21 +95,64 @@ func (p *plan) unshield(ctx context.Context, to string) (*indexFile, error) {
 	return index, p.writeIndex(to, index, func(e indexEntry) bool { return skipped[e.path] })
 }
 
-// namedByHook returns the paths among a git command's arguments. It leaves out each directory that has the caller's
-// files, since `git add .` or `git add src` says nothing about whose the other changes there are.
-func (p *plan) namedByHook(args []string, at int) pathSet {
+// commandDir returns the directory in which git works, given the options before its command.
+func commandDir(options []string) string {
 	dir, _ := os.Getwd()
-	for i := range at {
-		if args[i] == "-C" && filepath.IsAbs(args[i+1]) {
-			dir = args[i+1]
-		} else if args[i] == "-C" {
-			dir = filepath.Join(dir, args[i+1])
+	for i := 1; i < len(options); i++ {
+		if options[i-1] == "-C" {
+			dir = inDir(dir, options[i])
 		}
 	}
+	return dir
+}
+
+func inDir(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// listedPaths returns the paths that a git command is to read from its input or a file, and leaves them for it to read.
+func listedPaths(cmd *exec.Cmd, dir string, args []string) (paths []string, err error) {
+	var source string
+	for i, arg := range args {
+		if file, found := strings.CutPrefix(arg, "--pathspec-from-file="); found {
+			source = file
+		} else if i > 0 && args[i-1] == "--pathspec-from-file" {
+			source = arg
+		} else if arg == "--stdin" {
+			source = "-"
+		}
+	}
+	var list []byte
+	if source == "-" {
+		list, err = io.ReadAll(cmd.Stdin)
+		cmd.Stdin = bytes.NewReader(list)
+	} else if info, err := os.Stat(inDir(dir, source)); err == nil && info.Mode().IsRegular() {
+		// A pipe can be read only once, and git reports a file that cannot be read.
+		list, _ = os.ReadFile(inDir(dir, source))
+	}
+	if bytes.IndexByte(list, 0) >= 0 {
+		return splitNUL(string(list)), err
+	}
+	for line := range strings.Lines(string(list)) {
+		line = strings.TrimRight(line, "\r\n")
+		if unquoted, err := strconv.Unquote(line); err == nil && line[0] == '"' {
+			line = unquoted
+		}
+		paths = append(paths, line)
+	}
+	return paths, err
+}
+
+// namedByHook returns the paths among a git command's arguments. It leaves out each directory that has the caller's
+// files, since `git add .` or `git add src` says nothing about whose the other changes there are.
+func (p *plan) namedByHook(dir string, words []string) pathSet {
 	shared, named := withParents(append(p.changes.paths(), ".")), pathSet{}
-	for _, arg := range args[at+1:] {
-		path, err := p.locate(dir, arg)
-		if fromTop, found := strings.CutPrefix(arg, ":/"); found {
+	for _, word := range words {
+		path, err := p.locate(dir, word)
+		if fromTop, found := strings.CutPrefix(word, ":/"); found {
 			path, err = p.locate(p.top, fromTop)
 		}
 		if err == nil && !shared[path] {
@@ -110,17 +162,47 @@ func (p *plan) namedByHook(args []string, at int) pathSet {
 	return named
 }
 
+// matchedByHook returns the files that the patterns among a git command's arguments match. Like a directory, a pattern
+// counts only if it has none of the caller's files.
+func (p *plan) matchedByHook(index string, options, words []string) pathSet {
+	list := append(slices.Clone(options), "ls-files", "-z", "--full-name")
+	if p.base.commit != "" {
+		// This adds the files that have been deleted.
+		list = append(list, "--with-tree="+p.base.commit)
+	}
+	callers, matched := newPathSet(p.changes.paths()), pathSet{}
+	for _, word := range words {
+		// A file such as [id].ts is named already. An exclusion alone would match all other files.
+		if len(callers) == 0 || !strings.ContainsAny(word, "*?[") || exists(inDir(commandDir(options), word)) ||
+			word[0] == ':' && (strings.ContainsAny(word, "!^") || strings.Contains(word, "exclude")) {
+			continue
+		}
+		cmd := p.forHook(index, slices.Concat(list, []string{"--", word}))
+		cmd.Stdin, cmd.Stdout = nil, nil
+		listing, _, err := output(cmd)
+		if paths := splitNUL(listing); err == nil && !slices.ContainsFunc(paths, callers.has) {
+			for _, path := range paths {
+				matched[path] = true
+			}
+		}
+	}
+	return matched
+}
+
 // judge decides whose each change is that a hook has staged. What it neither admits nor refuses is left out: a peer's
-// edit, which the hook did not touch and did not ask for by name.
-func (p *plan) judge(staged changes, named pathSet) (admitted changes, refused []string) {
+// edit, which the hook did not touch and did not ask for by name. Of those, it returns the ones that may instead be an
+// earlier hook's work.
+func (p *plan) judge(staged changes, named, matched pathSet) (admitted changes, refused, leftOut []string) {
 	isOwn, leftByHooks := p.ownPaths(), p.leftByHooks()
 	for _, c := range staged {
 		switch stamp := p.dirty[c.path]; {
-		case isOwn(c.path), (stamp == "" || leftByHooks[c.path]) && named.covers(c.path):
+		case isOwn(c.path), (stamp == "" || leftByHooks[c.path]) && (named.covers(c.path) || matched[c.path]):
 			admitted = append(admitted, c)
 		case stamp != p.stamp(c.path) || named[c.path]:
 			refused = append(refused, c.path)
+		case leftByHooks[c.path]:
+			leftOut = append(leftOut, c.path)
 		}
 	}
-	return admitted, refused
+	return admitted, refused, leftOut
 }

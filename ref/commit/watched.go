@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gcl-lock/gcl/ref/commitlock"
@@ -16,6 +18,8 @@ const (
 	refusalFile = "refusal"
 	// admittedFile lists the paths that hooks have been allowed to stage.
 	admittedFile = "admitted"
+	// leftOutFile lists the paths that hooks staged in vain, and that an earlier hook may have generated.
+	leftOutFile = "left-out"
 	// approvedFile has the commit that is about to land, and then its paths.
 	approvedFile = "approved"
 	// landedFile is there once that commit is on the branch.
@@ -41,7 +45,12 @@ func (p *Pending) commitWatched(ctx context.Context, hold *commitlock.Hold) (Res
 	if err := p.shield(ctx); err != nil {
 		return Result{}, err
 	}
-	config, err := p.writeHooks()
+	bin, removeBin, err := p.binOnPath()
+	if err != nil {
+		return Result{}, err
+	}
+	defer removeBin()
+	config, err := p.writeHooks(bin)
 	if err == nil {
 		err = cmp.Or(p.openJournal(nil), p.save())
 	}
@@ -49,7 +58,23 @@ func (p *Pending) commitWatched(ctx context.Context, hold *commitlock.Hold) (Res
 		return Result{}, err
 	}
 	failure := hold.Run(ctx, p.gitCommit(p.work.index(hookIndex), config...))
-	return p.outcome(context.WithoutCancel(ctx), failure)
+	ctx = context.WithoutCancel(ctx)
+	result, err := p.outcome(ctx, failure)
+	if err == nil {
+		p.warnOfLeftOut(result.Paths)
+	} else if p.hasHooks() {
+		p.noteChanged(ctx)
+	}
+	return result, err
+}
+
+func (p *plan) warnOfLeftOut(committed []string) {
+	paths := slices.DeleteFunc(p.readList(leftOutFile), newPathSet(committed).has)
+	if slices.Sort(paths); len(paths) > 0 {
+		p.warn(fmt.Sprintf("the commit leaves out %s, which a hook staged without naming, and which changed while an "+
+			"earlier commit's hooks ran; if that was the hook's work and not a peer's, commit it by name",
+			listPaths(slices.Compact(paths))))
+	}
 }
 
 // shield writes the index that hooks see, in which every file but the caller's has the skip-worktree flag. To git, and so
@@ -68,24 +93,29 @@ func (p *Pending) shield(ctx context.Context) error {
 	})
 }
 
-func (p *Pending) scanDirty(ctx context.Context, index string) error {
+func (p *Pending) scanDirty(ctx context.Context, index string) (err error) {
 	if !p.hasHooks() {
 		return nil
 	}
+	if p.dirty, err = p.listDirty(ctx, index); err == nil {
+		p.pruneGenerated()
+	}
+	return err
+}
+
+// listDirty returns a stamp for each working file that differs from the index.
+func (p *plan) listDirty(ctx context.Context, index string) (map[string]string, error) {
 	listing, err := p.git(ctx, index, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
 		"--ignore-submodules=dirty")
-	p.dirty = map[string]string{}
+	dirty := map[string]string{}
 	for _, line := range splitNUL(listing) {
 		// The second letter compares the working tree with the index.
 		if len(line) > len("XY ") && line[1] != ' ' {
 			path := strings.TrimSuffix(line[len("XY "):], "/")
-			p.dirty[path] = p.stamp(path)
+			dirty[path] = p.stamp(path)
 		}
 	}
-	if err == nil {
-		p.pruneGenerated()
-	}
-	return err
+	return dirty, err
 }
 
 // outcome reads what Step recorded. Git's exit code cannot say, since git may be killed after the commit has landed.
