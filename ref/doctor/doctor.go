@@ -62,6 +62,7 @@ func Examine(ctx context.Context, config commitlock.Config) ([]Finding, error) {
 	e := &examination{config: config, lock: lock}
 	e.checkout, _ = proc.CheckoutOf(ctx, config.GitDir)
 	e.checkPlace()
+	e.checkStore()
 	e.checkStrays()
 	e.checkLock()
 	e.checkGitLocks(ctx)

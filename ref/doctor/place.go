@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,11 +29,31 @@ func (e *examination) checkPlace() {
 	}
 }
 
+// checkStore finds the directories of commit and hand-over that another user has made and kept to itself.
+func (e *examination) checkStore() {
+	if e.config.GitDir == "" || slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Check == "unwritable" }) {
+		return
+	}
+	store := filepath.Join(e.config.GitDir, "gcl-index")
+	for _, dir := range []string{store, filepath.Join(store, "annex")} {
+		if _, err := probe(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			e.add(Problem, "unwritable", dir, fmt.Sprintf("%s is not a writable directory (%v), so nothing can be committed",
+				dir, withoutPath(err)), "have its owner give you write access to it and all that it holds, as with chown -R")
+			return
+		}
+	}
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
 func (e *examination) checkDirectory(dir string) {
 	if skew, err := probe(dir); err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
+		err = withoutPath(err)
 		e.add(Problem, "unwritable", dir, fmt.Sprintf("%s is not writable (%v), so nothing can be locked or committed", dir, err),
 			"give it write access and free space; in a sandbox, allow writing to the git directory. A lock somewhere "+
 				"else would exclude nobody")
