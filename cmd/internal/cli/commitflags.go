@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -112,7 +113,10 @@ func explainCommitFlag(_ *cobra.Command, err error) error {
 var errAmendNeedsID = errors.New("--amend needs the id that your commit printed, as in --amend=3f2a9c1")
 
 func (f *commitFlags) check(paths []string) error {
-	switch {
+	switch fixup := f.revisions["--fixup"]; {
+	case strings.HasPrefix(fixup, "amend:"), strings.HasPrefix(fixup, "reword:"):
+		return errors.New("--fixup=amend: and --fixup=reword: need an editor, which would keep everybody waiting; " +
+			"pass -m 'amend! OLD SUBJECT' -m 'NEW MESSAGE' instead, with --allow-empty to change only the message")
 	case f.amend != nil && (*f.amend)[0] == '-':
 		return errAmendNeedsID
 	case f.patch != nil && len(paths) > 0:
