@@ -24,7 +24,7 @@ func (p *Pending) catchUp(ctx context.Context) (becomesShared bool, err error) {
 	}
 	if p.isPatch {
 		if p.base != called {
-			p.changes, err = p.applyPatch(ctx)
+			err = p.mergePatch(ctx, called)
 		}
 		return false, err
 	}
