@@ -64,7 +64,7 @@ func recovery(b *bench) {
 
 func crowd(b *bench) {
 	fmt.Println("  500 waiters: the hand-off, and their CPU while idle. Goal: as with 24, and none.")
-	const idle = 20 * time.Second
+	const idle = 30 * time.Second
 	var floor samples
 	for _, t := range []tool{b.flock, b.gcl} {
 		l := b.newLine(t, 500)

@@ -92,7 +92,7 @@ func runUncontended(ctx context.Context, impl *adapter.Impl, dir string) error {
 	defer cancel()
 	result, err := process.Run(ctx, process.Spec{Argv: impl.Run(helper.Do("touch", "ran")), Dir: dir, Env: impl.Environ()})
 	if err != nil || result.Code != 0 || !sandbox.Exists(filepath.Join(dir, "ran")) {
-		return fmt.Errorf("it cannot even run a command uncontended (%v, %v): %s", result.Exit, err, result.Stderr)
+		return errors.Join(fmt.Errorf("it cannot even run a command uncontended (%v): %s", result.Exit, result.Stderr), err)
 	}
 	return nil
 }

@@ -105,7 +105,7 @@ func (w *waiter) wait(ctx context.Context) (*Hold, error) {
 			pause = w.pauseAsHead(lock)
 		default:
 			w.queue.wakeWhenFree(line.ahead, w.wake)
-			pause = w.stall.pause(w.queue.roughPlace(line), now)
+			pause = w.stall.pause(w.queue, line, now)
 		}
 		if !w.nextReport.IsZero() {
 			pause = min(pause, w.nextReport.Sub(now))

@@ -57,6 +57,13 @@ _lock_setting() {
   [[ ${fraction:3} != *[1-9]* ]] || _LOCK_MS=$((_LOCK_MS + 1))
 }
 
+# True at the top of an ordinary checkout of our own, where there is no need to start git.
+_lock_at_top() {
+  local head
+  [[ -z ${GIT_DIR+1}${GIT_COMMON_DIR+1}${GIT_OBJECT_DIRECTORY+1} && $PWD -ef . && -O . && -O .git && -f .git/HEAD ]] &&
+    [[ -d .git/objects && -d .git/refs ]] && IFS= read -r head <.git/HEAD && [[ $head == 'ref: refs/'* ]]
+}
+
 # _lock_configure run|sourced: reads the settings and resolves the paths. Returns 0 or 96.
 _lock_configure() {
   local integer='^[0-9]+$' dir=. absolute='^/' recovery
@@ -68,7 +75,8 @@ _lock_configure() {
   [[ ${AGENT_LOCK_MAX_WAIT-} ]] || ((_LOCK_MAX_WAIT > recovery)) ||
     _lock_say "warning: waiters may give up before a crash is recovered; raise AGENT_LOCK_MAX_WAIT above $recovery"
 
-  [[ ${AGENT_LOCK_PATH-} && ${AGENT_LOCK_LOG-} ]] || dir=$(exec git rev-parse --absolute-git-dir 2>/dev/null) || dir=.
+  [[ ${AGENT_LOCK_PATH-} && ${AGENT_LOCK_LOG-} ]] || { _lock_at_top 2>/dev/null && dir=$PWD/.git; } ||
+    dir=$(exec git rev-parse --absolute-git-dir 2>/dev/null) || dir=.
   if [[ $dir == . && -z ${AGENT_LOCK_PATH-} ]]; then
     _lock_say "not inside a git repository that git accepts, and AGENT_LOCK_PATH is not set"
     [[ $1 == sourced ]] || return 96
