@@ -7,6 +7,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 PROGRAMS := gcl git-commit-lock gcl-conformance
 BASH_PORT := ref/ports/git-commit-lock.sh
+POSIX_PORT := ref/ports/posix/git-commit-lock.sh
 # ./... leaves out every folder named testdata.
 PACKAGES := ./... ./testdata
 SYSTEMS := linux darwin windows
@@ -59,7 +60,7 @@ lint:
 
 conformance:
 	$(TOOLS) pwsh
-	.github/actions/certify/conformance.sh $(IMPLS)
+	.github/actions/certify/conformance.sh $(POSIX_PORT) $(IMPLS)
 
 bench: PROGRAMS := gcl
 bench: build

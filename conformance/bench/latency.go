@@ -40,9 +40,9 @@ func handOff(b *bench) {
 		overtaken[t.name] += late
 		return gaps
 	}
-	// A peer that polls takes a minute a round.
-	results := append(inTurns(tools, 15, measure), inTurns(b.peers, 1, measure)...)
-	for i, t := range b.all() {
+	// Peers are left out. The gaps between waiters that poll would only repeat those between their starts.
+	results := inTurns(tools, 15, measure)
+	for i, t := range tools {
 		printRow(t.name, results[i], results[0], fmt.Sprintf("%d out of order", overtaken[t.name]))
 	}
 }

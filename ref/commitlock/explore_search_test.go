@@ -21,7 +21,7 @@ type search struct {
 	setting  *setting
 	automata [contenders + 1]*automaton
 	seed     maphash.Seed
-	// visited has hashes. With a billion worlds the chance that one is missed for another's sake is about 3%.
+	// visited has hashes. With 25 million worlds, the chance that one is missed for another's sake is 1 in 60,000.
 	visited map[uint64]struct{}
 	path    []step
 
