@@ -31,7 +31,8 @@ test:
 	$(TOOLS) pwsh pre-commit lint-staged lefthook chromium ps flock unshare bwrap iconv
 	go test -race ./ref/...
 	go test ./ref/commitlock -run 'Interleaving|SpecLists'
-	go test $$(go list $(PACKAGES) | grep -v /ref/)
+	@# The test cache does not know about the programs that these tests build.
+	go test -count=1 $$(go list $(PACKAGES) | grep -v /ref/)
 
 races: build
 	bin/gcl-conformance race bin/gcl
@@ -42,7 +43,7 @@ explore:
 
 mutants:
 	$(TOOLS) pwsh flock
-	go test ./conformance/mutants -timeout 15m -hunt
+	go test ./conformance/mutants -count=1 -timeout 15m -hunt
 
 fuzz:
 	for target in Record QueueFile Log; do go test ./ref/commitlock -run NONE -fuzz Fuzz$$target -fuzztime $(FUZZTIME) || exit; done

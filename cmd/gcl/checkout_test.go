@@ -30,7 +30,11 @@ type checkout struct {
 
 func newCheckout() *checkout {
 	GinkgoHelper()
-	dir, err := filepath.EvalSymlinks(GinkgoT().TempDir())
+	dir, err := os.MkdirTemp("", "gcl-checkout")
+	Expect(err).NotTo(HaveOccurred())
+	// When the spec's agents are killed, the keeper of an acquired hold outlives them long enough to write its outcome.
+	DeferCleanup(func() { Eventually(os.RemoveAll).WithArguments(dir).Should(Succeed()) })
+	dir, err = filepath.EvalSymlinks(dir)
 	Expect(err).NotTo(HaveOccurred())
 	c := &checkout{dir: dir}
 	c.git("init", "--quiet")

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -29,6 +31,12 @@ func prepare() (err error) {
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building gcl: %w\n%s", err, output)
+	}
+	// A background job or nohup has these ignored, which children would inherit. One that is caught they do not.
+	for _, ending := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(ending) {
+			signal.Notify(make(chan os.Signal, 1), ending)
+		}
 	}
 	// The tests may themselves be running in a git hook, or under the lock.
 	for _, variable := range os.Environ() {
