@@ -104,7 +104,12 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	}
 }
 
-// gitLocks returns the lock files that a killed git leaves in the way of every later commit.
+// GitLocks returns the lock files that a killed git leaves in the way of every later commit, whether or not they exist.
+func GitLocks(ctx context.Context, gitDir string) []string {
+	r := repo{program: "git", gitDir: gitDir, commonDir: commonDirOf(gitDir), top: gitDir}
+	return r.gitLocks(ctx)
+}
+
 func (r *repo) gitLocks(ctx context.Context) []string {
 	paths := []string{
 		indexLockPath(r.gitDir), filepath.Join(r.gitDir, "HEAD.lock"), filepath.Join(r.gitDir, "AUTO_MERGE.lock"),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -100,7 +99,7 @@ func (e *examination) checkGitLocks(ctx context.Context) {
 	if e.checkout.Top == "" {
 		return
 	}
-	paths := slices.DeleteFunc(gitLocks(ctx, e.config.GitDir), func(path string) bool { return !staysPut(path) })
+	paths := slices.DeleteFunc(commit.GitLocks(ctx, e.config.GitDir), func(path string) bool { return !staysPut(path) })
 	orphaned := slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Check == "orphaned-lock" && f.Fixable })
 	if len(paths) == 0 || e.lock.Holder != nil && !orphaned {
 		return
@@ -123,21 +122,6 @@ func (e *examination) checkGitLocks(ctx context.Context) {
 				"if no git or editor is at work in this checkout, in any sandbox, remove that file")
 		}
 	}
-}
-
-// gitLocks returns the lock files that git takes to commit.
-func gitLocks(ctx context.Context, gitDir string) []string {
-	ask := func(args ...string) string {
-		answer, _ := exec.CommandContext(ctx, "git", append([]string{"--git-dir=" + gitDir}, args...)...).Output()
-		return strings.TrimSuffix(string(answer), "\n")
-	}
-	const refTable = "reftable/tables.list.lock"
-	paths := []string{filepath.Join(gitDir, "index.lock"), filepath.Join(gitDir, "HEAD.lock"), filepath.Join(gitDir, refTable)}
-	if branch := ask("symbolic-ref", "--quiet", "HEAD"); branch != "" {
-		common := ask("rev-parse", "--path-format=absolute", "--git-common-dir")
-		paths = append(paths, filepath.Join(common, refTable), filepath.Join(common, branch+".lock"))
-	}
-	return slices.Compact(paths)
 }
 
 // staysPut tells whether there is a file at the path that is more than a passing one.
