@@ -114,7 +114,7 @@ func (e *examination) checkGitLocks(ctx context.Context) {
 			continue
 		}
 		cause := fmt.Sprintf("%s is %s old and blocks commits", path, time.Since(info.ModTime()).Round(time.Second))
-		if gits, _ := proc.Gits(e.checkout, info.ModTime()); len(gits) > 0 {
+		if gits := e.lastingGits(info.ModTime()); len(gits) > 0 {
 			e.add(Note, "git-lock", path, fmt.Sprintf("%s, and git is running (process %d)", cause, gits[0].PID),
 				"let that git finish; it may be waiting for a hook or an editor")
 		} else {
@@ -122,6 +122,20 @@ func (e *examination) checkGitLocks(ctx context.Context) {
 				"if no git or editor is at work in this checkout, in any sandbox, remove that file")
 		}
 	}
+}
+
+// lastingGits returns the gits that may own a lasting file. One that is only starting or ending, in any repository, can
+// look like one that works here.
+func (e *examination) lastingGits(made time.Time) []proc.Process {
+	first, _ := proc.Gits(e.checkout, made)
+	if len(first) == 0 {
+		return nil
+	}
+	time.Sleep(passingAge)
+	second, _ := proc.Gits(e.checkout, made)
+	return slices.DeleteFunc(second, func(git proc.Process) bool {
+		return !slices.ContainsFunc(first, func(earlier proc.Process) bool { return earlier.PID == git.PID })
+	})
 }
 
 // staysPut tells whether there is a file at the path that is more than a passing one.

@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +22,10 @@ func arguments(pid int) []string {
 func worksElsewhere(pid int, args []string, checkout Checkout) bool {
 	cwd := procFile(pid, "cwd")
 	dir, err := os.Readlink(cwd)
+	if errors.Is(err, fs.ErrNotExist) {
+		// It has ended since it was listed.
+		return true
+	}
 	if err != nil || isWithin(dir, checkout.GitDir) || isSameFile(cwd, checkout.Top) || isSameFile(cwd, checkout.GitDir) {
 		return false
 	}
