@@ -1,8 +1,8 @@
 #!/usr/bin/env pwsh
 # The commit lock for PowerShell 7 and Windows PowerShell 5.1: the core protocol and re-entry. Ids such as STALE-3
 # name requirements in gcl's spec/commit-lock.md.
-# PowerShell compiles each distinct member, operator and conversion at its first use. So an uncontended run keeps to a few:
-# it passes strings, indexes its hashtables, and loads no cmdlet module, regular expression or hexadecimal parser.
+# PowerShell compiles each distinct member, operator and conversion at its first use, and seeks a short type name in every
+# assembly. So an uncontended run passes strings, indexes its hashtables, spells types in full, and loads no module or regex.
 # SPDX-License-Identifier: MIT
 
 # `run` calls this file again with its command, because `exit` ends the nearest script file and no more.
@@ -22,15 +22,15 @@ AGENT_LOCK_CLAIM_STALE_SECS (60), AGENT_LOCK_POLL_SECS (2) and AGENT_LOCK_MAX_WA
 
 function Read-LockText([string] $Path) {
     [byte[]] $bytes = [byte[]]::new(4096)
-    [IO.FileStream] $stream = [IO.File]::Open($Path, 'Open', 'Read', 'ReadWrite, Delete')
-    try { return [Text.Encoding]::UTF8.GetString($bytes, 0, $stream.Read($bytes, 0, 4096)) } finally { $stream.Dispose() }
+    [System.IO.FileStream] $stream = [System.IO.File]::Open($Path, 'Open', 'Read', 'ReadWrite, Delete')
+    try { return [System.Text.Encoding]::UTF8.GetString($bytes, 0, $stream.Read($bytes, 0, 4096)) } finally { $stream.Dispose() }
 }
 
 # Returns absent, empty, filled or foreign, without opening the file.
-function Get-LockFileKind([IO.FileInfo] $File) {
-    [int] $attributes = $File.get_Attributes() # The property would swallow an error.
-    if ($attributes -eq -1) { return 'absent' }
-    if ($attributes -band (16 + 64 + 1024)) { return 'foreign' } # Directory, Device or ReparsePoint.
+function Get-LockFileKind([System.IO.FileInfo] $File) {
+    [string] $flags = $File.get_Attributes() # The property would swallow an error.
+    if ($flags -eq '-1') { return 'absent' }
+    if ($flags.Contains('Directory') -or $flags.Contains('Device') -or $flags.Contains('ReparsePoint')) { return 'foreign' }
     if ($File.Length -gt 0) { return 'filled' }
     if ($GitCommitLock.Posix) { # To .NET a FIFO, socket or device is an empty file.
         [object] $item = Get-Item -LiteralPath $File.FullName -Force -ErrorAction Ignore
@@ -51,7 +51,8 @@ function Read-LockRecord([string] $Path) {
             }
             $class = if ($text) { 'foreign' } else { 'empty' }
         }
-    } catch [IO.FileNotFoundException], [IO.DirectoryNotFoundException] { $class = 'absent' } catch { $class = 'unreadable' }
+    } catch [System.IO.FileNotFoundException], [System.IO.DirectoryNotFoundException] { $class = 'absent' }
+    catch { $class = 'unreadable' }
     return @{ Class = $class; Token = ''; Owner = '' }
 }
 
@@ -59,7 +60,7 @@ function Read-LockPatiently([string] $Path) {
     foreach ($delay in 20, 40, 80, 160, 320, 320, 320, 0) {
         [hashtable] $record = Read-LockRecord $Path
         if ($record['Token'] -or $record.Class -notin 'empty', 'unreadable' -or $delay -eq 0) { return $record }
-        [Threading.Thread]::Sleep($delay)
+        [System.Threading.Thread]::Sleep($delay)
     }
 }
 
@@ -72,31 +73,32 @@ function Test-LockToken([hashtable] $Record, [string] $List) {
 function New-LockRecord([string] $Path) {
     [string] $cause = ''
     foreach ($try in 1..6) {
-        [IO.FileStream] $stream = $null
+        [System.IO.FileStream] $stream = $null
         try {
             if ((Get-LockFileKind $Path) -ne 'absent') { return 'taken' }
-            if ($cause) { $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($Path)) }
-            $GitCommitLock['Attempt'] = "tok.ps.$PID.$([IO.Path]::GetRandomFileName()).$([IO.Path]::GetRandomFileName())"
-            [byte[]] $bytes = [Text.Encoding]::UTF8.GetBytes("$($GitCommitLock['Attempt'])`n$($GitCommitLock['Owner'])`n")
-            $stream = [IO.File]::Open($Path, 'CreateNew', 'Write', 'ReadWrite, Delete')
+            if ($cause) { $null = [System.IO.Directory]::CreateDirectory([System.IO.Path]::GetDirectoryName($Path)) }
+            [string] $random = "$([System.IO.Path]::GetRandomFileName()).$([System.IO.Path]::GetRandomFileName())"
+            $GitCommitLock['Attempt'] = "tok.ps.$PID.$random"
+            [byte[]] $bytes = [System.Text.Encoding]::UTF8.GetBytes("$($GitCommitLock['Attempt'])`n$($GitCommitLock['Owner'])`n")
+            $stream = [System.IO.File]::Open($Path, 'CreateNew', 'Write', 'ReadWrite, Delete')
             try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
             return 'created'
         } catch {
-            [Exception] $failure = $_.Exception.GetBaseException()
+            [System.Exception] $failure = $_.Exception.GetBaseException()
             $cause = $failure.Message
             # On a full disk the create succeeds, and its empty file would block everyone.
             if ($null -ne $stream) { $null = Remove-LockFile $Path; break }
             # EEXIST or ERROR_FILE_EXISTS: a rival got there first, though it may be gone again.
-            [bool] $exists = ($failure.HResult -band 65535) -in 17, 80
-            if ($exists -and [IO.Directory]::Exists([IO.Path]::GetDirectoryName($Path))) { return 'taken' }
-            [Threading.Thread]::Sleep(20) # Windows denies access to a name while its deletion is pending.
+            if (($failure.HResult -band 65535) -in 17, 80 -and
+                [System.IO.Directory]::Exists([System.IO.Path]::GetDirectoryName($Path))) { return 'taken' }
+            [System.Threading.Thread]::Sleep(20) # Windows denies access to a name while its deletion is pending.
         }
     }
     Write-LockNote "cannot create ${Path}: $cause"
     return 'failed'
 }
 
-function Remove-LockFile([string] $Path) { try { [IO.File]::Delete($Path); return $true } catch { return $false } }
+function Remove-LockFile([string] $Path) { try { [System.IO.File]::Delete($Path); return $true } catch { return $false } }
 
 # Deletes the file while it holds the token. Returns deleted, stuck, or the class of what is there instead.
 function Remove-LockRecord([string] $Path, [string] $Token) {
@@ -104,26 +106,27 @@ function Remove-LockRecord([string] $Path, [string] $Token) {
         [hashtable] $record = Read-LockPatiently $Path
         if (-not (Test-LockToken $record $Token)) { return $record.Class }
         if (Remove-LockFile $Path) { return 'deleted' }
-        [Threading.Thread]::Sleep(20)
+        [System.Threading.Thread]::Sleep(20)
     }
     return 'stuck'
 }
 
 # --- Messages ---
 
-function Write-LockNote([string] $Text) { [Console]::Error.WriteLine('git-commit-lock: ' + ($Text -replace '\p{Cc}', '?')) }
-function Write-LockLog([string] $Text) { Add-LockEvent ($Text -replace '\p{Cc}', '?') }
+function Format-LockLine([string] $Text) { return $Text -replace '\p{Cc}', '?' }
+function Write-LockNote([string] $Text) { [System.Console]::Error.WriteLine("git-commit-lock: $(Format-LockLine $Text)") }
+function Write-LockLog([string] $Text) { Add-LockEvent (Format-LockLine $Text) }
 function Write-LockWarning([string] $Text) { Write-LockNote "WARNING: $Text"; Write-LockLog "WARNING: $Text" }
 
 function Add-LockLineOnWindows([string] $Path, [string] $Line) {
-    [Security.AccessControl.FileSystemRights] $rights = 'AppendData, Synchronize'
-    [IO.FileShare] $share = 'ReadWrite, Delete'
-    [IO.FileStream] $stream = if ($PSVersionTable.PSVersion.Major -lt 6) {
-        [IO.FileStream]::new($Path, [IO.FileMode]::Append, $rights, $share, 1, [IO.FileOptions]::None)
+    [System.Security.AccessControl.FileSystemRights] $rights = 'AppendData, Synchronize'
+    [System.IO.FileShare] $share = 'ReadWrite, Delete'
+    [System.IO.FileStream] $stream = if ($PSVersionTable.PSVersion.Major -lt 6) {
+        [System.IO.FileStream]::new($Path, [System.IO.FileMode]::Append, $rights, $share, 1, [System.IO.FileOptions]::None)
     } else {
-        [IO.FileSystemAclExtensions]::Create([IO.FileInfo] $Path, 'Append', $rights, $share, 1, 'None', $null)
+        [System.IO.FileSystemAclExtensions]::Create([System.IO.FileInfo] $Path, 'Append', $rights, $share, 1, 'None', $null)
     }
-    [byte[]] $bytes = [Text.Encoding]::UTF8.GetBytes($Line)
+    [byte[]] $bytes = [System.Text.Encoding]::UTF8.GetBytes($Line)
     try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
 }
 
@@ -131,7 +134,7 @@ function Add-LockLineOnWindows([string] $Path, [string] $Line) {
 function Add-LockEvent([string] $Text) {
     try {
         [string] $path = $GitCommitLock['Log']
-        [IO.FileInfo] $file = $path
+        [System.IO.FileInfo] $file = $path
         [string] $kind = Get-LockFileKind $file
         [string] $start = if ($kind -eq 'filled') { Read-LockText $path } else { '' }
         if ($kind -eq 'foreign' -or ($start -and $start -cnotlike '????-??-?? ??:??:?? `[pid=*')) {
@@ -139,27 +142,25 @@ function Add-LockEvent([string] $Text) {
             return
         }
         if ($kind -eq 'absent') { $file.Directory.Create() }
-        if ($start -and $file.Length -gt 1MB) { [IO.File]::Open($path, 'Truncate', 'Write', 'ReadWrite, Delete').Dispose() }
+        if ($start -and $file.Length -gt 1MB) { $file.Open('Truncate', 'Write', 'ReadWrite, Delete').Dispose() }
         [string] $line = "$(('{0:s}' -f [datetime]::Now).Replace('T', ' ')) [pid=$PID] $Text`n"
         # .NET's append mode writes where the end was at the time of opening, and so overwrites rivals' lines (LOG-12).
         if ($GitCommitLock['Posix']) {
             [string[]] $arguments = '-c', 'exec 2>&-; printf %s "$1" >>"$0"', $path, $line
-            [Diagnostics.Process]::Start('/bin/sh', $arguments).WaitForExit()
+            [System.Diagnostics.Process]::Start('/bin/sh', $arguments).WaitForExit()
         } else { Add-LockLineOnWindows $path $line }
     } catch { return } # LOG-9
 }
 
 # True once for each key and acquire.
-function Test-LockFirstTime([string] $Key) {
-    return -not $GitCommitLock.Seen[$Key] -and ($GitCommitLock.Seen[$Key] = $true)
-}
+function Test-LockFirstTime([string] $Key) { return -not $GitCommitLock.Seen[$Key] -and ($GitCommitLock.Seen[$Key] = $true) }
 
 # --- Settings ---
 
 # Replaces the defaults with the valid settings.
 function Update-LockLimit([hashtable] $Limits) {
     foreach ($name in 'STALE_SECS', 'CLAIM_STALE_SECS', 'MAX_WAIT', 'POLL_SECS') {
-        [string] $value = [Environment]::GetEnvironmentVariable("AGENT_LOCK_$name")
+        [string] $value = [System.Environment]::GetEnvironmentVariable("AGENT_LOCK_$name")
         [string] $form = if ($name -eq 'POLL_SECS') { '[0-9]*\.?[0-9]*' } else { '[0-9]+' }
         if ($value -match "^(?=.*[1-9])$form\z") {
             $Limits[$name] = if ($value -match '^0*[1-9][0-9]{12}') { 1e12 } else { [double] $value }
@@ -173,18 +174,18 @@ function Update-LockLimit([hashtable] $Limits) {
 # True at the top of an ordinary checkout, where there is no need to start git.
 function Test-LockAtTop([string] $Directory) {
     if ($env:GIT_DIR -or $env:GIT_COMMON_DIR -or $env:GIT_OBJECT_DIRECTORY) { return $false }
-    return [IO.Directory]::Exists("$Directory/.git/objects") -and [IO.Directory]::Exists("$Directory/.git/refs") -and
-        $(try { (Read-LockText "$Directory/.git/HEAD") -clike 'ref: refs/*' } catch { $false })
+    foreach ($name in 'objects', 'refs') { if (-not [System.IO.Directory]::Exists("$Directory/.git/$name")) { return $false } }
+    try { return (Read-LockText "$Directory/.git/HEAD").StartsWith('ref: refs/', 'Ordinal') } catch { return $false }
 }
 
 # Returns the git dir of a directory, or ''.
 function Get-LockGitDir([string] $Directory) {
     try {
-        [Diagnostics.Process] $git = [Diagnostics.Process]::Start([Diagnostics.ProcessStartInfo] @{
+        [System.Diagnostics.Process] $git = [System.Diagnostics.Process]::Start([System.Diagnostics.ProcessStartInfo] @{
             # Given a bare name, .NET would prefer a program in the current directory.
             FileName = $ExecutionContext.InvokeCommand.GetCommand('git', 'Application').Path
             Arguments = 'rev-parse --absolute-git-dir'; WorkingDirectory = $Directory; UseShellExecute = $false
-            RedirectStandardOutput = $true; RedirectStandardError = $true; StandardOutputEncoding = [Text.Encoding]::UTF8
+            RedirectStandardOutput = $true; RedirectStandardError = $true; StandardOutputEncoding = [System.Text.Encoding]::UTF8
         })
         $git.BeginErrorReadLine()
         return $git.StandardOutput.ReadToEnd().TrimEnd("`n")
@@ -208,11 +209,12 @@ function Initialize-Lock([string] $Caller) {
         Write-LockNote "WARNING: using commit.lock in $here"
     }
     if ($dir -eq '') { $dir = $here }
-    $state['Path'] = if ($env:AGENT_LOCK_PATH) { [IO.Path]::Combine($here, $env:AGENT_LOCK_PATH) } else { "$dir/commit.lock" }
+    $state['Path'] = "$dir/commit.lock"
     $state['Log'] = "$dir/git-commit-lock.log"
-    if ($env:AGENT_LOCK_LOG) { $state['Log'] = [IO.Path]::Combine($here, $env:AGENT_LOCK_LOG) }
+    if ($env:AGENT_LOCK_PATH) { $state['Path'] = [System.IO.Path]::Combine($here, $env:AGENT_LOCK_PATH) }
+    if ($env:AGENT_LOCK_LOG) { $state['Log'] = [System.IO.Path]::Combine($here, $env:AGENT_LOCK_LOG) }
     $state['Claim'] = "$($state['Path']).next"
-    $state['Owner'] = "pid=$PID host=$([Environment]::MachineName)"
+    $state['Owner'] = "pid=$PID host=$([System.Environment]::MachineName)"
     $state['Seen'] = @{}
     return $true
 }
@@ -221,19 +223,17 @@ function Initialize-Lock([string] $Caller) {
 
 # Reads the path, adds Age and Stale to the record, and warns of what will never go stale by itself.
 function Measure-LockRecord([string] $Path, [double] $Limit) {
-    [hashtable] $record = Read-LockRecord $Path
-    $record.Stale = $false
-    $record.Age = [long] 0
+    [hashtable] $record = (Read-LockRecord $Path) + @{ Stale = $false; Age = [long] 0 }
     if ($record.Class -eq 'foreign' -and (Test-LockFirstTime "foreign $Path")) {
         [string] $role = if ($Path -ceq $GitCommitLock.Path) { 'lock' } else { 'claim' }
-        [IO.FileInfo] $file = $Path
-        [string] $what = if ($file.Attributes -band [IO.FileAttributes]::ReparsePoint) { 'a symlink' }
+        [System.IO.FileInfo] $file = $Path
+        [string] $what = if ($file.Attributes -band [System.IO.FileAttributes]::ReparsePoint) { 'a symlink' }
         elseif (-not $file.Exists) { 'a directory' }
         elseif ($file.Length) { 'a file with other content' } else { 'a FIFO, socket or device' }
         Write-LockWarning "$Path is not a $role file (it is $what), so it stays; move it away, or check AGENT_LOCK_PATH"
     }
     if ($record.Class -notin 'record', 'empty') { return $record }
-    try { [datetime] $mtime = [IO.File]::GetLastWriteTimeUtc($Path) } catch { return $record }
+    try { [datetime] $mtime = [System.IO.File]::GetLastWriteTimeUtc($Path) } catch { return $record }
     if ($mtime -lt [datetime]::new(2000, 1, 1, 0, 0, 1)) { return $record } # STALE-3; also what a missing file gives.
 
     [datetime] $now = [datetime]::UtcNow
@@ -243,18 +243,16 @@ function Measure-LockRecord([string] $Path, [double] $Limit) {
         if (Test-LockFirstTime "future $Path") { Write-LockNote "the mtime of $Path is in the future; counting its age from now" }
     }
     if ($GitCommitLock.Seen[$sighting]) { $mtime = $GitCommitLock.Seen[$sighting] }
-    $record.Age = [long] [Math]::Floor(($now - $mtime).TotalSeconds)
+    $record.Age = [long] [System.Math]::Floor(($now - $mtime).TotalSeconds)
     $record.Stale = $record.Age -ge $Limit
     return $record
 }
 
 # Holds the lock if the latest attempt's token is in it.
 function Confirm-LockAttempt {
-    if (Test-LockToken (Read-LockPatiently $GitCommitLock['Path']) $GitCommitLock['Attempt']) {
-        $GitCommitLock['Token'] = $GitCommitLock['Attempt']
-        return
-    }
-    $GitCommitLock.Leaked += " $($GitCommitLock.Attempt)"
+    [string] $token = $GitCommitLock['Attempt']
+    if (Test-LockToken (Read-LockPatiently $GitCommitLock['Path']) $token) { $GitCommitLock['Token'] = $token; return }
+    $GitCommitLock.Leaked += " $token"
     Write-LockWarning "acquire verification FAILED: $($GitCommitLock.Path) does not hold our token; still waiting"
 }
 
@@ -280,18 +278,18 @@ function Install-LockClaim {
     if ($why) { return $why }
     [hashtable] $claim = Measure-LockRecord $state.Claim $state.Limits.CLAIM_STALE_SECS
     if ($claim.Stale -or -not (Test-LockToken $claim $state.Attempt)) { return 'contested' }
-    try { [IO.File]::SetLastWriteTimeUtc($state.Claim, [datetime]::UtcNow) } catch { return 'contested' }
+    try { [System.IO.File]::SetLastWriteTimeUtc($state.Claim, [datetime]::UtcNow) } catch { return 'contested' }
     $why = Get-LockObjection
     if ($why) { return $why }
     try {
         if ($PSVersionTable.PSVersion.Major -ge 7) {
-            [IO.File]::Move($state.Claim, $state.Path, $true)
+            [System.IO.File]::Move($state.Claim, $state.Path, $true)
         } else {
-            [IO.File]::Delete($state.Path)
-            [IO.File]::Move($state.Claim, $state.Path)
+            [System.IO.File]::Delete($state.Path)
+            [System.IO.File]::Move($state.Claim, $state.Path)
         }
         return ''
-    } catch [IO.FileNotFoundException] { return 'contested' } catch { return 'rename-refused' }
+    } catch [System.IO.FileNotFoundException] { return 'contested' } catch { return 'rename-refused' }
 }
 
 # Returns false if the claim can never be created.
@@ -324,10 +322,10 @@ function Invoke-LockSteal([hashtable] $Ghost) {
 }
 
 # Sleeps in slices, so that Ctrl-C or a release is noticed soon.
-function Wait-LockPoll([double] $Seconds) {
+function Wait-LockPoll([string] $Path, [double] $Seconds) {
     for ([double] $left = $Seconds * 1000; $left -gt 0; $left -= 25) {
-        [Threading.Thread]::Sleep([int] [Math]::Ceiling([Math]::Min($left, 25.0)))
-        if (-not ([IO.File]::Exists($GitCommitLock.Path) -or [IO.Directory]::Exists($GitCommitLock.Path))) { return }
+        [System.Threading.Thread]::Sleep([int] [System.Math]::Ceiling([System.Math]::Min($left, 25.0)))
+        if (-not ([System.IO.File]::Exists($Path) -or [System.IO.Directory]::Exists($Path))) { return }
     }
 }
 
@@ -341,7 +339,7 @@ function Request-LockHold {
 # Goes on after a first attempt that found the lock taken. Returns held, failed or timeout.
 function Wait-LockHold {
     [hashtable] $state = $GitCommitLock
-    [Diagnostics.Stopwatch] $waited = [Diagnostics.Stopwatch]::StartNew()
+    [System.Diagnostics.Stopwatch] $waited = [System.Diagnostics.Stopwatch]::StartNew()
     Write-LockLog "WAITING for lock ($($state.Owner))"
     while (-not $state.Token) {
         if ($state.Leaked) { Find-LockHold $state.Leaked }
@@ -352,11 +350,12 @@ function Wait-LockHold {
         [double] $left = $state.Limits.MAX_WAIT - $waited.Elapsed.TotalSeconds
         if ($left -le 0) {
             Write-LockLog "TIMEOUT after $($state.Limits.MAX_WAIT)s waiting for lock"
+            $record = Read-LockRecord $state.Path # A rival may have won the steal since.
             [string] $holder = if ($record.Owner) { $record.Owner } else { $record.Class }
             Write-LockNote "timed out after $($state.Limits.MAX_WAIT)s waiting for $($state.Path) ($holder)"
             return 'timeout'
         }
-        Wait-LockPoll ([Math]::Min($left, [double] $state.Limits.POLL_SECS))
+        Wait-LockPoll $state.Path ([System.Math]::Min($left, [double] $state.Limits.POLL_SECS))
         if (-not (Request-LockHold)) { return 'failed' }
     }
     return 'held'
@@ -427,10 +426,7 @@ function Resolve-LockFailedRelease([string] $Found) {
 
 function Lock-Acquire {
     [OutputType([bool])] param()
-    if ($GitCommitLock.Token) {
-        Write-LockNote "Lock-Acquire: this session already holds $($GitCommitLock.Path)"
-        return $false
-    }
+    if ($GitCommitLock.Token) { Write-LockNote "Lock-Acquire: this session already holds $($GitCommitLock.Path)"; return $false }
     return (Initialize-Lock 'session') -and (Enter-LockHold) -eq 'held'
 }
 
@@ -479,7 +475,7 @@ while [ "$1" = 1 ] && [ -n "$family" ]; do sleep 0.05; find_family; done
 
 # Calls a factory method of Expression. One call site serves all, given operands of mixed types and a result in an array.
 function New-LockNode([string] $Factory, [object[]] $Operands) {
-    , [Linq.Expressions.Expression].InvokeMember($Factory, 'InvokeMethod, Public, Static', $null, $null, $Operands)
+    , [System.Linq.Expressions.Expression].InvokeMember($Factory, 'InvokeMethod, Public, Static', $null, $null, $Operands)
 }
 function New-LockConstant([object] $Value, [type] $Type) { , (New-LockNode Constant $Value, $Type) }
 
@@ -488,31 +484,33 @@ function New-LockConstant([object] $Value, [type] $Type) { , (New-LockNode Const
 function Register-LockSignal {
     [hashtable] $state = $GitCommitLock
     [string] $witness = ''
-    if (-not ([Console]::IsInputRedirected -and [Console]::IsErrorRedirected)) {
-        $state['Witness'] = [Diagnostics.Process]::Start([Diagnostics.ProcessStartInfo] @{
+    if (-not ([System.Console]::IsInputRedirected -and [System.Console]::IsErrorRedirected)) {
+        $state['Witness'] = [System.Diagnostics.Process]::Start([System.Diagnostics.ProcessStartInfo] @{
             FileName = '/bin/sh'; Arguments = '-c "read -r line"'; RedirectStandardInput = $true # So it ends with us.
         })
         $witness = $state['Witness'].Id
     }
-    [type] $queue = [Collections.Concurrent.ConcurrentQueue[string]]
-    [type] $collection = [Collections.Concurrent.BlockingCollection[Diagnostics.Process]]
+    [type] $process = [System.Diagnostics.Process]
+    [type] $queue = [System.Collections.Concurrent.ConcurrentQueue`1[string]]
+    [type] $collection = [System.Collections.Concurrent.BlockingCollection`1[System.Diagnostics.Process]]
+    [type] $action = [System.Action`1[System.Runtime.InteropServices.PosixSignalContext]]
     $state['Relay'] = @{ Signals = $queue::new(); Started = $collection::new(); First = $null }
 
-    [object] $context = New-LockNode Parameter ([Runtime.InteropServices.PosixSignalContext]), 'context'
+    [object] $context = New-LockNode Parameter ([System.Runtime.InteropServices.PosixSignalContext]), 'context'
     [object] $signals = New-LockConstant $state['Relay']['Signals'] $queue
     [object] $name = New-LockNode Call (New-LockNode Property $context, 'Signal'), 'ToString', $null
     [object] $count = New-LockNode Call (New-LockNode Property $signals, 'Count'), 'ToString', $null
     [object] $arguments = New-LockNode NewArrayInit ([string]), (New-LockConstant '-c' string),
         (New-LockConstant (Get-LockRelay) string), $name, $count, (New-LockConstant $witness string)
-    [object] $relay = New-LockNode Call ([Diagnostics.Process]), 'Start', $null, (New-LockConstant '/bin/sh' string), $arguments
+    [object] $relay = New-LockNode Call $process, 'Start', $null, (New-LockConstant '/bin/sh' string), $arguments
     [object] $body = New-LockNode Block (
         (New-LockNode Assign (New-LockNode Property $context, 'Cancel'), (New-LockConstant $true bool)),
         (New-LockNode Call $signals, 'Enqueue', $null, $name),
         (New-LockNode Call (New-LockConstant ([runspace]::DefaultRunspace) runspace), 'CloseAsync', $null),
         (New-LockNode Call (New-LockConstant $state['Relay']['Started'] $collection), 'Add', $null, $relay))
-    [object] $handler = (New-LockNode Lambda ([Action[Runtime.InteropServices.PosixSignalContext]]), $body, $context).Compile()
+    [object] $handler = (New-LockNode Lambda $action, $body, $context).Compile()
     foreach ($signal in 'SIGHUP', 'SIGINT', 'SIGTERM') { # A registration lasts as long as a reference to it.
-        $state['Relay'][$signal] = [Runtime.InteropServices.PosixSignalRegistration]::Create($signal, $handler)
+        $state['Relay'][$signal] = [System.Runtime.InteropServices.PosixSignalRegistration]::Create($signal, $handler)
     }
 }
 
@@ -520,7 +518,7 @@ function Register-LockSignal {
 function Wait-LockRelay([hashtable] $Relay) {
     # A signal to the whole group can end the text before our handler has run.
     if ($GitCommitLock['Code'] -and $GitCommitLock.Code -in 129, 130, 143) {
-        foreach ($try in 1..100) { if ($Relay.Signals.IsEmpty) { [Threading.Thread]::Sleep(20) } }
+        foreach ($try in 1..100) { if ($Relay.Signals.IsEmpty) { [System.Threading.Thread]::Sleep(20) } }
     }
     if ($Relay['Signals'].IsEmpty) { return }
     $GitCommitLock.Code = @{ SIGHUP = 129; SIGINT = 130; SIGTERM = 143 }[$Relay.Signals.ToArray()[0]]
@@ -561,7 +559,7 @@ function Complete-LockRun {
 if ($MyInvocation.InvocationName -ne '.' -or -not $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock') -or
     $GitCommitLock['Text']) {
     [hashtable] $GitCommitLock = @{
-        Posix = [Environment]::NewLine -eq "`n"; File = $PSCommandPath; Token = ''; Leaked = ''; Text = ''; Status = ''
+        Posix = [System.Environment]::NewLine -eq "`n"; File = $PSCommandPath; Token = ''; Leaked = ''; Text = ''; Status = ''
         Code = 130; Failed = $false; Completed = $false; Relay = $null
     }
     if ($MyInvocation.InvocationName -eq '.') {
@@ -578,13 +576,16 @@ if ($args.Count -eq 1 -and $args[0] -eq 'capabilities') { 're-entry'; exit 0 }
 if ($args.Count -gt 1 -and $args[0] -eq 'run') {
     $GitCommitLock['Text'] = ($args -join ' ').Substring($(if ('--' -eq $args[1]) { 6 } else { 4 }))
 }
-if ($GitCommitLock['Text'].TrimEnd(" `t`r`n") -eq '') { [Console]::Error.WriteLine((Get-LockUsage)); exit 96 }
+if ($GitCommitLock['Text'].TrimEnd(" `t`r`n") -eq '') { [System.Console]::Error.WriteLine((Get-LockUsage)); exit 96 }
 if (-not (Initialize-Lock 'run')) { exit 96 }
 
 # Only a process that was started to run this file is ours to take signals for, and to end.
 $GitCommitLock['OwnsProcess'] = -not $MyInvocation.Line
 try {
-    if ($GitCommitLock['OwnsProcess'] -and $GitCommitLock['Posix']) { Register-LockSignal }
+    if ($GitCommitLock['OwnsProcess'] -and $GitCommitLock['Posix']) {
+        $null = [System.GC]::TryStartNoGCRegion(12MB) # Or a short run spends a tenth of its time in one garbage collection.
+        Register-LockSignal
+    }
     $GitCommitLock['Outcome'] = Enter-LockHold
     if ($GitCommitLock['Outcome'] -eq 'held') { Invoke-LockText }
     else { $GitCommitLock['Code'] = @{ failed = 96; timeout = 97 }[$GitCommitLock['Outcome']] }
@@ -592,7 +593,7 @@ try {
 } finally {
     if (-not $GitCommitLock['Completed']) {
         Complete-LockRun
-        if ($GitCommitLock['OwnsProcess']) { [Environment]::Exit($GitCommitLock['Code']) } # A stopped script would exit 0.
+        if ($GitCommitLock['OwnsProcess']) { [System.Environment]::Exit($GitCommitLock['Code']) } # A stopped script would exit 0.
     }
 }
 exit $GitCommitLock['Code']
