@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -88,7 +89,7 @@ func TestRebindLosesToATakeover(t *testing.T) {
 
 // The original can change a lock after the last comparison, even while we have the guard.
 func TestALockThatChangesAtTheLastMomentIsPutBack(t *testing.T) {
-	steps := map[string]func(*Lock) error{"remove": (*Lock).takeAway}
+	steps := map[string]func(*Lock) error{"remove": func(judged *Lock) error { return judged.takeAway(judged.Path + ".aside") }}
 	if runtime.GOOS != "windows" {
 		steps["replace"] = func(judged *Lock) error {
 			draft := filepath.Join(filepath.Dir(judged.Path), "draft")
@@ -200,6 +201,30 @@ func fill(tb testing.TB, s *Store, records int) {
 	for i := range records {
 		root := "/srv/" + strconv.Itoa(i)
 		write(tb, s.LockPath(root), string(must(newRecord(root, Holder{}, "work").boundTo(s.hostname, os.Getpid())).raw))
+	}
+}
+
+func TestReleaseAllLeavesOnlyTheLocksOfOthers(t *testing.T) {
+	const records = 600 // More than two batches.
+	s, place := newStore(t)
+	fill(t, s, records)
+	other := claim(t, s, place, Holder{PID: os.Getppid()}, Claimed)
+	if released := must(s.ReleaseAll(t.Context(), Holder{PID: os.Getpid()})); len(released) != records {
+		t.Errorf("released %d locks, want %d", len(released), records)
+	}
+	if left := must(filepath.Glob(filepath.Join(s.Dir(), "[^.]*"))); !slices.Equal(left, []string{other.Path}) {
+		t.Errorf("left %q", left)
+	}
+}
+
+func BenchmarkClaimAndRelease(b *testing.B) {
+	s, place := newStore(b)
+	who := Holder{PID: os.Getpid()}
+	for b.Loop() {
+		must(s.Claim(b.Context(), place, Request{Holder: who, Description: "work"}))
+		if outcome := must(s.Release(b.Context(), place.Root, who, nil)); outcome.State != Released {
+			b.Fatal(outcome.State)
+		}
 	}
 }
 

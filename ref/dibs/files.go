@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
@@ -96,14 +96,9 @@ func (l *Lock) mayBeUnfinished() bool {
 	return l != nil && l.Record == nil && time.Since(l.modified) < patientAge
 }
 
-// sideName is a new name beside a lock, which no implementation takes for one.
-func sideName(path string) string {
-	return filepath.Join(filepath.Dir(path), fmt.Sprintf(".%016x.tmp", rand.Uint64()))
-}
-
 // publish creates the lock whole. It returns errChanged if there is one.
 func publish(path string, record *Record) error {
-	draft := sideName(path)
+	draft := osfile.Sibling(path)
 	err := osfile.Create(draft, string(record.raw))
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
@@ -126,7 +121,7 @@ func publish(path string, record *Record) error {
 
 // replace puts the record in the lock's place without ever leaving it free. It needs the guard.
 func (l *Lock) replace(record *Record) error {
-	draft := sideName(l.Path)
+	draft := osfile.Sibling(l.Path)
 	if err := osfile.Create(draft, string(record.raw)); err != nil {
 		return err
 	}
@@ -155,16 +150,38 @@ func (l *Lock) swapFor(draft string) error {
 }
 
 // remove deletes the lock. It needs the guard.
-func (l *Lock) remove() error {
+func (l *Lock) remove() error { return l.removeBy(osfile.Sibling(l.Path)) }
+
+// removeBy is remove, by way of a given unused name.
+func (l *Lock) removeBy(aside string) error {
 	if !l.isAt(l.Path) {
 		return errChanged
 	}
-	return l.takeAway()
+	return l.takeAway(aside)
+}
+
+// removeAll is remove for many locks of one directory. The kernel makes one change to a directory at a time, so each
+// batch is moved to a directory of its own, where deleting holds nobody up.
+func removeAll(locks []*Lock) []error {
+	const batch = 256
+	failures := make([]error, len(locks))
+	inParallel((len(locks)+batch-1)/batch, 1, func(number int) {
+		first := number * batch
+		aside := osfile.Sibling(locks[first].Path)
+		// Removing a lock frees space, so it must not need any.
+		if os.Mkdir(aside, 0o777) == nil {
+			defer os.Remove(aside)
+			aside = filepath.Join(aside, "record")
+		}
+		for i := first; i < min(first+batch, len(locks)); i++ {
+			failures[i] = locks[i].removeBy(aside + strconv.Itoa(i))
+		}
+	})
+	return failures
 }
 
 // takeAway, like swapFor, puts back a lock that turns out to be another.
-func (l *Lock) takeAway() error {
-	aside := sideName(l.Path)
+func (l *Lock) takeAway(aside string) error {
 	if err := moveAside(l.Path, aside); errors.Is(err, fs.ErrNotExist) {
 		return errChanged
 	} else if err != nil {

@@ -78,8 +78,7 @@ func (s *Store) ReleaseAll(ctx context.Context, who Holder) (released []*Lock, e
 		return nil, nil
 	}
 	err = s.guarded(ctx, func() error {
-		failures := make([]error, len(locks))
-		inParallel(len(locks), func(i int) { failures[i] = locks[i].remove() })
+		failures := removeAll(locks)
 		for i, failure := range failures {
 			if failure == nil {
 				released = append(released, locks[i])

@@ -65,7 +65,7 @@ func Remove(path string) error {
 		return &fs.PathError{Op: "remove", Path: path, Err: syscall.EISDIR}
 	}
 	// A deleted name can stay taken for as long as a reader, perhaps a stopped one, has the file open.
-	aside := siblingOf(path)
+	aside := Sibling(path)
 	if err := os.Rename(path, aside); err != nil {
 		return &fs.PathError{Op: "remove", Path: path, Err: errors.Unwrap(err)}
 	}

@@ -36,7 +36,7 @@ func Rename(from, to string) error {
 // Replace gives path new content in one step, so that no reader sees a part of it. The umask applies to perm. A
 // symbolic link at path is replaced, not followed.
 func Replace(path string, data []byte, perm fs.FileMode) error {
-	draft := siblingOf(path)
+	draft := Sibling(path)
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func Replace(path string, data []byte, perm fs.FileMode) error {
 	return err
 }
 
-// siblingOf returns an unused name beside a path.
-func siblingOf(path string) string {
+// Sibling returns an unused name beside a path. It ends in ".tmp", so that nobody takes it for a lock.
+func Sibling(path string) string {
 	return path + "." + strconv.FormatUint(rand.Uint64(), 36) + ".tmp"
 }
