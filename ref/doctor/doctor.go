@@ -11,6 +11,7 @@ import (
 	"github.com/gcl-lock/gcl/ref/commit"
 	"github.com/gcl-lock/gcl/ref/commitlock"
 	"github.com/gcl-lock/gcl/ref/guard"
+	"github.com/gcl-lock/gcl/ref/internal/gitdir"
 	"github.com/gcl-lock/gcl/ref/internal/proc"
 )
 
@@ -63,7 +64,8 @@ func Examine(ctx context.Context, config commitlock.Config) ([]Finding, error) {
 		return nil, err
 	}
 	e := &examination{config: config, lock: lock}
-	e.checkout, _ = proc.CheckoutOf(ctx, config.GitDir)
+	e.checkout.GitDir = config.GitDir
+	e.checkout.Top, _ = gitdir.WorkTree(ctx)
 	e.checkPlace()
 	e.checkStore()
 	e.checkStrays()

@@ -4,26 +4,25 @@ package instructions
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gcl-lock/gcl/ref/internal/gitdir"
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
-	"github.com/gcl-lock/gcl/ref/internal/proc"
 )
 
 const sharedFile = "AGENTS.md"
 
 // Home returns the directory in which agents look for their instructions: the top of the current checkout.
 func Home(ctx context.Context) (string, error) {
-	checkout, found := proc.CheckoutOf(ctx, "")
-	if !found {
-		return "", errors.New("git finds no working tree here")
+	top, err := gitdir.WorkTree(ctx)
+	if err != nil {
+		return "", fmt.Errorf("git finds no working tree here: %w", err)
 	}
-	return checkout.Top, nil
+	return top, nil
 }
 
 // Agents returns the names of the agents whose instruction files are known.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/commitlock"
+	"github.com/gcl-lock/gcl/ref/internal/gitdir"
 	"github.com/gcl-lock/gcl/ref/internal/proc"
 )
 
@@ -139,12 +140,12 @@ func (k *Keeper) Keep(ctx context.Context, config commitlock.Config, hold *commi
 
 // awaitGits waits for the gits that a killed owner may have left running, since one could be about to commit.
 func awaitGits(ctx context.Context, config commitlock.Config, hold *commitlock.Hold) {
-	checkout, found := proc.CheckoutOf(ctx, config.GitDir)
-	self, _ := proc.Lookup(os.Getpid())
-	if !found {
+	top, err := gitdir.WorkTree(ctx)
+	if err != nil {
 		return
 	}
-	gits, _ := proc.Gits(checkout, time.Now())
+	self, _ := proc.Lookup(os.Getpid())
+	gits, _ := proc.Gits(proc.Checkout{GitDir: config.GitDir, Top: top}, time.Now())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)

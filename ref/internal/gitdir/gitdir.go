@@ -47,6 +47,9 @@ func Find(ctx context.Context) (string, error) {
 	return ask(ctx, "", "--absolute-git-dir")
 }
 
+// WorkTree asks git for the top of the current directory's working tree, which core.worktree may have moved.
+func WorkTree(ctx context.Context) (string, error) { return ask(ctx, "", "--show-toplevel") }
+
 // ErrNoCheckout means that a directory is in no working tree.
 var ErrNoCheckout = errors.New("not in a git checkout")
 

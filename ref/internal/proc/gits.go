@@ -12,6 +12,9 @@ var locklessCommands = []string{
 	"fsmonitor--daemon", "grep", "help", "log", "show",
 }
 
+// Checkout says where a repository is. Both paths are absolute and free of symbolic links.
+type Checkout struct{ GitDir, Top string }
+
 // Gits returns the git processes that may own a lock file that was made in the checkout at the given time. Where the
 // system does not say what a git is doing, or where, it is included. complete is false when the owner could be hidden
 // from this process.
