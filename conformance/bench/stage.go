@@ -54,10 +54,7 @@ type ending struct {
 func (e ending) Error() string { return e.reason }
 
 // outsidePrefixes start the names of variables that would tie a process to the caller's agent, settings or database.
-var outsidePrefixes = []string{
-	"CLAUDE", "CMUX_", "CODEX_", "CURSOR_", "DATABASE_URL", "DIBS_", "GCL_GUARD_", "GEMINI_", "GIT_CONFIG_GLOBAL", "LAICLUSE_",
-	"MUTEX_", "OPENCODE", "PG", "PLUGIN_ROOT", "XDG_",
-}
+var outsidePrefixes = slices.Concat(sandbox.AgentPrefixes, []string{"DATABASE_URL", "GIT_CONFIG_GLOBAL", "MUTEX_", "PG"})
 
 func newStage(ctx context.Context, r *run, impl *adapter.Impl) *stage {
 	s := &stage{run: r, impl: impl}
@@ -75,9 +72,7 @@ func (s *stage) open() {
 	s.write(filepath.Join(home, ".gitconfig"), "[user]\nname = agent\nemail = agent@example.invalid\n[gc]\nauto = 0\n")
 	s.enterNewDirectory()
 	impl := cmp.Or(s.impl, &adapter.Impl{})
-	inherited := slices.DeleteFunc(impl.Environ(), func(entry string) bool {
-		return slices.ContainsFunc(outsidePrefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
-	})
+	inherited := sandbox.WithoutPrefixed(impl.Environ(), outsidePrefixes...)
 	s.env = slices.Concat(inherited, []string{"HOME=" + home, "USERPROFILE=" + home, "TMPDIR=" + temp, "TEMP=" + temp}, impl.Env)
 	var reader *os.File
 	reader, s.stderr = s.pipe()

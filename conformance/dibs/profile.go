@@ -72,14 +72,7 @@ func prepare(b *sandbox.Box) {
 	b.Root, b.Work = root, filepath.Join(root, "work")
 	b.Dir = b.Work
 	b.Check(errors.Join(os.Mkdir(b.Work, 0o777), os.Mkdir(userHome(b), 0o777)))
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		for _, prefix := range []string{"DIBS_", "CLAUDE", "CODEX_", "CMUX_", "PLUGIN_ROOT", "GEMINI_", "CURSOR_", "OPENCODE"} {
-			if strings.HasPrefix(name, prefix) {
-				b.Unset(name)
-			}
-		}
-	}
+	b.UnsetPrefixed(sandbox.AgentPrefixes...)
 	b.Set(b.Impl.Env...)
 	b.Set("HOME="+userHome(b), "USERPROFILE="+userHome(b), "LAICLUSE_HOME="+home(b))
 	b.Evidence = func() string { return evidence(b) }

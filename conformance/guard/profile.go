@@ -58,14 +58,7 @@ func prepare(b *sandbox.Box) {
 	addRepository(b, b.Work)
 	home := filepath.Join(b.Root, "home")
 	b.Check(os.Mkdir(home, 0o777))
-	for _, entry := range b.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		if slices.ContainsFunc([]string{"CLAUDE", "CODEX_", "CURSOR_", "DIBS_", "GCL_GUARD_", "LAICLUSE_", "XDG_"}, func(prefix string) bool {
-			return strings.HasPrefix(name, prefix)
-		}) {
-			b.Unset(name)
-		}
-	}
+	b.UnsetPrefixed(sandbox.AgentPrefixes...)
 	b.Set("HOME="+home, "USERPROFILE="+home, "LocalAppData="+home)
 	b.Set(b.Impl.Env...)
 	b.Evidence = func() string { return evidence(b) }

@@ -144,8 +144,21 @@ func (b *Box) Use(impl *adapter.Impl) {
 }
 
 // Unset removes a variable from that environment.
-func (b *Box) Unset(name string) {
-	b.env = slices.DeleteFunc(b.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+func (b *Box) Unset(name string) { b.UnsetPrefixed(name + "=") }
+
+// UnsetPrefixed removes every entry that starts with one of the prefixes.
+func (b *Box) UnsetPrefixed(prefixes ...string) { b.env = WithoutPrefixed(b.env, prefixes...) }
+
+// WithoutPrefixed deletes from an environment every entry that starts with one of the prefixes.
+func WithoutPrefixed(env []string, prefixes ...string) []string {
+	return slices.DeleteFunc(env, func(entry string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+}
+
+// AgentPrefixes start the names of variables that would tie a process to the caller's agent, or to its settings.
+var AgentPrefixes = []string{
+	"CLAUDE", "CMUX_", "CODEX_", "CURSOR_", "DIBS_", "GCL_GUARD_", "GEMINI_", "LAICLUSE_", "OPENCODE", "PLUGIN_ROOT", "XDG_",
 }
 
 // Environ returns that environment.
