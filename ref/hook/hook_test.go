@@ -3,6 +3,8 @@ package hook
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -125,5 +127,21 @@ func TestAPanicIsOnlyReported(t *testing.T) {
 	answer := Answer(t.Context(), Claude, panickingReader{}, func(err error) { warnings.WriteString(err.Error()) })
 	if answer != nil || warnings.String() != "internal error: broken" {
 		t.Errorf("answered %q, and warned %q", answer, &warnings)
+	}
+}
+
+// BenchmarkAnswer times a whole call that is allowed, in a shared checkout.
+func BenchmarkAnswer(b *testing.B) {
+	dir := b.TempDir()
+	b.Setenv("LAICLUSE_HOME", b.TempDir())
+	if err := exec.Command("git", "init", dir).Run(); err != nil {
+		b.Fatal(err)
+	}
+	call := fmt.Sprintf(`{"session_id":"s","cwd":%q,"hook_event_name":"PreToolUse","tool_name":"Bash",`+
+		`"tool_input":{"command":"sed -i s/a/b/ main.go && go test ./..."}}`, dir)
+	for b.Loop() {
+		if answer := Answer(b.Context(), Claude, strings.NewReader(call), func(err error) { b.Fatal(err) }); len(answer) > 0 {
+			b.Fatalf("answered %s", answer)
+		}
 	}
 }

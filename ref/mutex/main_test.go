@@ -35,11 +35,11 @@ func TestMain(m *testing.M) {
 // A place is a role with a schema of its own. Gates are shared by all, so each has a lock id of its own too.
 type place struct {
 	*WithT
-	t       *testing.T
+	t       testing.TB
 	url, id string
 }
 
-func newPlace(t *testing.T) place {
+func newPlace(t testing.TB) place {
 	t.Helper()
 	p := place{WithT: NewWithT(t), t: t, id: t.Name()}
 	var err error
