@@ -45,7 +45,7 @@ func TestHookFindsTheDirectoryThatIsWritten(t *testing.T) {
 	w := newHookWorld(t, "nest/held")
 	w.holder("work")
 	w.shell(`git init -q mine; ln -s "$REPO/sub/a" mine/file; ln -s "$REPO/sub" mine/dir; ln -s "$REPO/new" mine/dangling
-		ln -s "$REPO" home/held; ln -s "$PWD/mine" "$REPO/out"; gcl dibs exclude "$REPO/build"`)
+		ln -s ../nest mine/up; ln -s "$REPO" home/held; ln -s "$PWD/mine" "$REPO/out"; gcl dibs exclude "$REPO/build"`)
 	a := w.agent("claude", "other")
 	a.cwd = w.path("mine")
 	for command, denied := range map[string]bool{
@@ -57,6 +57,10 @@ func TestHookFindsTheDirectoryThatIsWritten(t *testing.T) {
 		"touch new/a new/../../nest/held/x/y": true, "mkdir -p new/a dangling/x/y": true,
 		"rm -rf ../*": true, "rm -r ../nest/h*": true, "sed -i s/a/b/ ../nest/*/sub/a": true, "rm ../*/other/*": false,
 		"for d in ../nest/*/; do git -C $d pull; done": true, "find ../nest -name '*.o' -delete": true,
+		"rm -rf ../nest/": true, "mv ../nest/ ../moved": true, "mv -t .. ../nest": true, "rm -rf up/": true, "rm -rf up": false,
+		"mv f ../nest": false, "mv f ../nest/": false, "mv -t ../nest f": false, "ln -s f ../nest": false, "mv f ../nest/held": true,
+		`python3 -c 'import shutil; shutil.rmtree("../nest")'`: true, `rm -rf "../nest/$(cat name)"`: false,
+		"pwsh -c 'Remove-Item -Recurse ../nest/*'": true, "pwsh -c 'Remove-Item ../nest/*.log'": false,
 		"mkdir ../nest/held/build": false, "mkdir ../nest/held/build ../nest/held/built": true,
 	} {
 		isDenied := a.runs(command) != ""

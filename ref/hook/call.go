@@ -113,10 +113,9 @@ func (c *call) effects() (effects shell.Effects) {
 	if len(paths) == 0 {
 		paths = []string{c.dir}
 	}
+	deletes := strings.EqualFold(c.tool, "delete")
 	for _, path := range paths {
-		effects.Writes = append(effects.Writes, shell.Write{
-			Place: shell.Place{Path: within(c.dir, path)}, NoFollow: strings.EqualFold(c.tool, "delete"),
-		})
+		effects.Writes = append(effects.Writes, shell.Write{Place: shell.Place{Path: within(c.dir, path)}, NoFollow: deletes, Removes: deletes})
 	}
 	return effects
 }

@@ -54,7 +54,8 @@ func Answer(ctx context.Context, agent Agent, input io.Reader, warn func(error))
 	return nil
 }
 
-// judge returns the reason to deny a call, if there is one. It takes no lock until every rule has been looked at.
+// judge returns the reason to deny a call, if there is one. But for a claim that the call itself asks for, locks are
+// taken last. Dibs stay if the guard is then refused.
 func (c *call) judge(ctx context.Context) (reason string) {
 	effects := c.effects()
 	if effects.Unread != nil {

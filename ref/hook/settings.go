@@ -10,7 +10,10 @@ import (
 	"github.com/gcl-lock/gcl/ref/internal/gitdir"
 )
 
-// A Mode is a value of gcl.mode in git's configuration, in lower case.
+// ModeKey names the mode in git's configuration.
+const ModeKey = "gcl.mode"
+
+// A Mode is a value of ModeKey, in lower case.
 type Mode string
 
 // In Exclusive mode a write needs the writer's own dibs. Any other value acts as Shared, the default.
@@ -31,7 +34,7 @@ type Settings struct {
 
 // SettingsOf returns the settings of a directory. With an error, it returns the defaults for what it could not read.
 func SettingsOf(ctx context.Context, dir string) (Settings, error) {
-	const modeKey, requireWorktreeKey = "gcl.mode", "laicluse.requireworktree"
+	const requireWorktreeKey = "laicluse.requireworktree"
 	var gitDir, commonDir string
 	checkout, err := gitdir.From(ctx, dir)
 	if err == nil {
@@ -39,9 +42,9 @@ func SettingsOf(ctx context.Context, dir string) (Settings, error) {
 	} else if errors.Is(err, gitdir.ErrNoCheckout) {
 		err = nil
 	}
-	values, unread := gitconfig.Get(ctx, gitDir, commonDir, modeKey, requireWorktreeKey)
+	values, unread := gitconfig.Get(ctx, gitDir, commonDir, ModeKey, requireWorktreeKey)
 	return Settings{
-		Mode: cmp.Or(Mode(strings.ToLower(values[modeKey])), Shared), IsCheckout: gitDir != "", commonDir: commonDir,
+		Mode: cmp.Or(Mode(strings.ToLower(values[ModeKey])), Shared), IsCheckout: gitDir != "", commonDir: commonDir,
 		NeedsWorktree: gitDir != "" && gitDir == commonDir && values.Bool(requireWorktreeKey),
 	}, errors.Join(err, unread)
 }

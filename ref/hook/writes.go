@@ -42,7 +42,7 @@ func (v *visit) writes(ctx context.Context, effects shell.Effects) string {
 			}
 			return reason
 		}
-		if write.Pattern != "" || mode.IsDir() && write.NoFollow {
+		if write.Pattern != "" || write.Removes && mode&(fs.ModeDir|fs.ModeSymlink) != 0 {
 			reaches = append(reaches, reach{s.Path, write.Pattern})
 		}
 	}

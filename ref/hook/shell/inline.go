@@ -59,13 +59,15 @@ func (p inlineProgram) call(index int) {
 		}
 	case !ofFileSystem && listed("write_text write_bytes touch mkdir rmdir unlink symlink_to chmod", name):
 		p.write(p.receiver(index - 2))
-	case listed("writeFile appendFile createWriteStream writeTextFile file_put_contents makedirs rmtree to_csv "+
+	case name == "rmtree", ofFileSystem && listed("rm rm_rf rmdir", name):
+		p.remove(argument(0))
+	case listed("writeFile appendFile createWriteStream writeTextFile file_put_contents makedirs to_csv "+
 		"to_parquet to_excel savefig", name),
-		ofFileSystem && listed("unlink mkdir rmdir rm rm_rf rm_f mkdir_p chmod truncate", name),
+		ofFileSystem && listed("unlink mkdir rm_f mkdir_p chmod truncate", name),
 		ofModule && listed("remove write delete touch", name):
 		p.write(argument(0))
 	case ofFileSystem && name == "rename", ofModule && listed("move mv replace", name):
-		p.writeEntry(argument(0))
+		p.remove(argument(0))
 		p.write(argument(1))
 	case name == "copyFile", ofModule && listed("cp copy copy2 copyfile copytree symlink", name):
 		p.write(argument(1))

@@ -94,26 +94,37 @@ func (r *reader) fromGitBash(name string) string {
 	return filepath.VolumeName(r.start.Dir) + name
 }
 
-// write reports a change to what the name leads to.
-func (r *reader) write(name string) { r.report(name, false) }
+// A change is what a write does to its name.
+type change int
 
-// writeEntry reports a change to the name itself, such as its removal.
-func (r *reader) writeEntry(name string) { r.report(name, true) }
+const (
+	// ofContent is to what the name leads to.
+	ofContent change = iota
+	// ofEntry puts something in the name's place or, if that is a directory, in it.
+	ofEntry
+	removal
+)
+
+func (r *reader) write(name string) { r.report(name, ofContent) }
+
+func (r *reader) remove(name string) { r.report(name, removal) }
 
 // A writtenName is a write as the command spells it.
 type writtenName struct {
 	dir, name string
-	noFollow  bool
+	change    change
 }
 
-func (r *reader) report(name string, noFollow bool) {
-	written := writtenName{r.dir, name, noFollow}
+func (r *reader) report(name string, how change) {
+	written := writtenName{r.dir, name, how}
 	if name == "" || name == "-" || !r.spend(len(r.dir)) || r.reported[written] || strings.HasPrefix(r.absolute(name), "/dev/") {
 		return
 	}
 	r.reported[written] = true
 	place, whole := r.place(name)
-	r.effects.Writes = append(r.effects.Writes, Write{place, noFollow && whole, r.patternOf(name)})
+	r.effects.Writes = append(r.effects.Writes, Write{
+		Place: place, NoFollow: how != ofContent && whole, Removes: how == removal && !place.Unresolved, Pattern: r.patternOf(name),
+	})
 }
 
 // writeTree reports a change to a directory, and returns its place.

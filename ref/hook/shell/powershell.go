@@ -53,7 +53,7 @@ func (r *reader) cmdlet(words []string, piped string) string {
 	destination := cmp.Or(parsed.value("-destination -destinationpath"), at(parsed.operands, len(parsed.operands)-1), ".")
 	eachPath := func(report func(string)) {
 		for name := range strings.SplitSeq(path, ",") {
-			report(strings.Replace(name, "*", wildcard, 1))
+			report(strings.Replace(name, "*", wildcard+"*", 1))
 		}
 	}
 	switch name := strings.ToLower(words[0]); {
@@ -65,16 +65,16 @@ func (r *reader) cmdlet(words []string, piped string) string {
 	case listed("pop-location popd", name):
 		r.popDir()
 	case listed("get-childitem gci dir ls get-item gi", name):
-		return anythingIn([]string{strings.Replace(path, "*", wildcard, 1)})[0]
+		return anythingIn([]string{strings.Replace(path, "*", wildcard+"*", 1)})[0]
 	case listed("where-object where ? foreach-object foreach % select-object sort-object", name):
 		r.set("_", piped)
 		return piped
 	case listed("set-content add-content ac clear-content out-file tee-object tee export-csv new-item ni mkdir md", name):
 		eachPath(r.write)
 	case listed("remove-item ri rm del erase rd rmdir rename-item rni ren", name):
-		eachPath(r.writeEntry)
+		eachPath(r.remove)
 	case listed("move-item mi mv move", name):
-		eachPath(r.writeEntry)
+		eachPath(r.remove)
 		r.write(destination)
 	case listed("copy-item cpi cp copy expand-archive compress-archive", name):
 		r.write(destination)

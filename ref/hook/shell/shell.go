@@ -29,6 +29,8 @@ type Write struct {
 	Place
 	// NoFollow says that if Path is a symbolic link, the link changes and not its target, as with rm.
 	NoFollow bool
+	// Removes says that Path is deleted or moved away, with all that is in it.
+	Removes bool
 	// Pattern, if there is one, says which names below Path are meant. Its parts are as for path.Match.
 	Pattern string
 }

@@ -19,6 +19,8 @@ const (
 	lastOperand
 	// destination is the last of two or more, as for cp.
 	destination
+	// sources are those that are not the destination.
+	sources
 )
 
 // A writer says what a program writes. Several may apply to one command.
@@ -37,9 +39,8 @@ type writer struct {
 	// outputs lists options whose value is written, in place of any operand.
 	outputs string
 	// here says that the current directory is written if nothing else is.
-	here bool
-	// entries says that a link is changed rather than followed.
-	entries bool
+	here   bool
+	change change
 }
 
 func (r *reader) isWriter(name string) bool { return len(r.lookUp(name).writers) > 0 }
@@ -63,7 +64,7 @@ func (r *reader) writer(name string, args []string) (known bool) {
 			continue
 		}
 		for _, target := range w.targets(name, parsed) {
-			r.report(target, w.entries)
+			r.report(target, w.change)
 		}
 	}
 	return known
@@ -75,8 +76,11 @@ func (w *writer) targets(name string, parsed arguments) []string {
 	operands := slices.DeleteFunc(slices.Clone(parsed.operands), func(operand string) bool { return operand == "" })
 	switch {
 	case len(targets) > 0 || w.operands == noOperand:
-	case w.operands == everyOperand, w.operands == laterOperands && parsed.has(w.firstFrom):
+	case w.operands == everyOperand, w.operands == laterOperands && parsed.has(w.firstFrom),
+		w.operands == sources && parsed.has(targetDirectory):
 		targets = operands
+	case w.operands == sources:
+		targets = operands[:max(len(operands)-1, 0)]
 	case w.operands == firstOperand:
 		targets = operands[:min(1, len(operands))]
 	case w.operands == laterOperands:
