@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const poolerConfiguration = `[databases]
@@ -60,11 +58,7 @@ func (c Cluster) StartPooler(ctx context.Context) (*Pooler, error) {
 }
 
 func (p *Pooler) answers(ctx context.Context) error {
-	conn, err := pgconn.Connect(ctx, p.Cluster.URL(Superuser, defaultDatabase)+"?sslmode=disable")
-	if err != nil {
-		return err
-	}
-	return conn.Close(ctx)
+	return ping(ctx, p.Cluster.URL(Superuser, defaultDatabase)+"?sslmode=disable")
 }
 
 // Close ends the pooler.

@@ -106,8 +106,10 @@ func (s *Server) configuration(extra map[string]string) []byte {
 	return text
 }
 
-func (s *Server) answers(ctx context.Context) error {
-	conn, err := pgconn.Connect(ctx, s.adminURL(defaultDatabase))
+func (s *Server) answers(ctx context.Context) error { return ping(ctx, s.adminURL(defaultDatabase)) }
+
+func ping(ctx context.Context, url string) error {
+	conn, err := pgconn.Connect(ctx, url)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,7 +65,7 @@ func openMailbox(lockPath, token string, owner Owner) (*mailbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := makeDirectory(lockPath + directorySuffix); err != nil {
+	if err := osfile.MakeShared(lockPath + directorySuffix); err != nil {
 		return nil, err
 	}
 	go prune(lockPath)
@@ -80,20 +79,6 @@ func openMailbox(lockPath, token string, owner Owner) (*mailbox, error) {
 		return nil, err
 	}
 	return box, nil
-}
-
-// makeDirectory copies the parent's permissions, which in a shared repository let the other users in.
-func makeDirectory(path string) error {
-	if err := os.Mkdir(path, 0o777); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	parent, _ := filepath.Split(path)
-	if model, err := os.Stat(parent + "."); err == nil {
-		_ = os.Chmod(path, model.Mode())
-	}
-	return nil
 }
 
 // prune removes the old files of holds whose keepers are gone.
@@ -144,10 +129,7 @@ func (m *mailbox) remove(suffixes ...string) {
 	}
 }
 
-func (m *mailbox) has(suffix string) bool {
-	_, err := os.Lstat(m.stem + suffix)
-	return err == nil
-}
+func (m *mailbox) has(suffix string) bool { return osfile.Exists(m.stem + suffix) }
 
 // isKept tells whether the keeper has yet to finish.
 func (m *mailbox) isKept() bool {

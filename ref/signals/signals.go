@@ -37,8 +37,8 @@ const (
 	deliveryLimit = time.Second
 )
 
-// Catch takes over INT, TERM, HUP and QUIT for the rest of the program's life. A signal that the program was started
-// with ignored, as under nohup, stays ignored for it and for its commands.
+// Catch takes over INT, TERM, HUP and QUIT for the rest of the program's life. HUP or INT that the program was started
+// with ignored, as under nohup, stays ignored for it and for its commands. Go's runtime takes over the others regardless.
 func Catch(parent context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(parent)
 	r := &relay{cancel: cancel}
@@ -92,11 +92,14 @@ func Divert(ctx context.Context, handle func(syscall.Signal)) (restore func(fata
 	}
 }
 
-// DieOfInterrupt ends the program as an uncaught SIGINT would. It returns where that cannot be done: on Windows, and
-// if the signal is ignored.
-func DieOfInterrupt() { DieOf(syscall.SIGINT) }
+// SurviveBrokenPipes keeps a reader that has left, such as head(1), from ending the program in the middle of a hold or
+// after a commit. The signal is caught rather than ignored, because commands would inherit that.
+func SurviveBrokenPipes() { catchBrokenPipes() }
 
-// DieOf is DieOfInterrupt for any caught signal but QUIT, which would make Go print its goroutines.
+var catchBrokenPipes = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
+
+// DieOf ends the program as if it had not caught the signal. It returns where that cannot be done: on Windows, if the
+// signal is ignored, and for QUIT, which would make Go print its goroutines.
 func DieOf(caught syscall.Signal) {
 	if caught == syscall.SIGQUIT {
 		return

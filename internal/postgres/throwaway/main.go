@@ -30,7 +30,8 @@ func run() error {
 	defer server.Close()
 	url := server.URL(postgres.Superuser, "postgres")
 	if len(os.Args) > 1 {
-		cmd := exec.Command(os.Args[1], os.Args[2:]...)
+		cmd := exec.CommandContext(ctx, os.Args[1], os.Args[2:]...)
+		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), postgres.ThrowawayVariable+"="+url), os.Stdout, os.Stderr
 		return cmd.Run()
 	}

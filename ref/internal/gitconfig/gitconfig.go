@@ -43,11 +43,16 @@ func Get(ctx context.Context, gitDir, commonDir string, keys ...string) (Values,
 	return askGit(ctx, gitDir, keys)
 }
 
-func askGit(ctx context.Context, gitDir string, keys []string) (Values, error) {
-	git := exec.CommandContext(ctx, "git", "--git-dir", cmp.Or(gitDir, os.DevNull), "config", "--list", "-z")
+// Git returns a git command with which `git config` sees what git's other commands do.
+func Git(ctx context.Context, args ...string) *exec.Cmd {
+	git := exec.CommandContext(ctx, "git", args...)
 	// This variable would hide every other file, and only from `git config`.
 	git.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_CONFIG=") })
-	listing, err := git.Output()
+	return git
+}
+
+func askGit(ctx context.Context, gitDir string, keys []string) (Values, error) {
+	listing, err := Git(ctx, "--git-dir", cmp.Or(gitDir, os.DevNull), "config", "--list", "-z").Output()
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
 		return nil, fmt.Errorf("git config: %s", strings.TrimSpace(string(failure.Stderr)))
 	}

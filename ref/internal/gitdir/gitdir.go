@@ -173,12 +173,7 @@ func isGitDir(dir string) bool {
 		return false
 	}
 	common = relativeTo(dir, common)
-	return isDirectory(common+"/objects") && isDirectory(common+"/refs")
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	return osfile.IsDir(common+"/objects") && osfile.IsDir(common+"/refs")
 }
 
 // relativeTo does not clean the result, because ".." after a symlink is not a textual matter.

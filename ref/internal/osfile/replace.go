@@ -51,6 +51,15 @@ func Replace(path string, data []byte, perm fs.FileMode) error {
 	return err
 }
 
+// Revise is Replace for a file that keeps its mode, whatever the umask.
+func Revise(path string, data []byte, mode fs.FileMode) error {
+	if err := Replace(path, data, mode.Perm()); err != nil {
+		return err
+	}
+	_ = os.Chmod(path, mode.Perm()) // Not every file system has modes.
+	return nil
+}
+
 // Sibling returns an unused name beside a path. It ends in ".tmp", so that nobody takes it for a lock.
 func Sibling(path string) string {
 	return path + "." + strconv.FormatUint(rand.Uint64(), 36) + ".tmp"

@@ -13,6 +13,12 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// IsDir tells whether a path is known to lead to a directory.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // IsAbsent tells whether an error means that nothing is at a path, which includes a file in place of a directory above.
 func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)

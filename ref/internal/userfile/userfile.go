@@ -63,6 +63,12 @@ func followLinks(path string) (string, error) {
 	return "", errors.New("its links form a loop")
 }
 
+// IsLink tells whether the last name of a path is a symbolic link.
+func IsLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
 // Same tells whether two are one file.
 func (f File) Same(other File) bool { return f.Path == other.Path || os.SameFile(f.Info, other.Info) }
 
