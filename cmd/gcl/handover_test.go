@@ -129,6 +129,20 @@ var _ = Describe("hand-over", func() {
 		Expect(snapshots[0]).NotTo(BeAnExistingFile())
 	})
 
+	It("leaves a branch's lock to the live git of another worktree", func() {
+		other := filepath.Join(GinkgoT().TempDir(), "other")
+		c.git("worktree", "add", "--quiet", "--detach", other)
+		next := c.git("commit-tree", "-m", "next", "-p", "HEAD", "HEAD^{tree}")
+		holder := c.run("echo ready; read _; exit 1").ready()
+		updater := c.start("git", "-C", other, "update-ref", "--stdin")
+		fmt.Fprintf(updater.stdin, "start\nupdate %s %s\nprepare\n", c.git("symbolic-ref", "HEAD"), next)
+		Eventually(updater.stdout).Should(gbytes.Say("prepare: ok"))
+		Expect(holder.finish()).To(Equal(1))
+		fmt.Fprintln(updater.stdin, "commit")
+		Expect(updater.finish()).To(BeZero())
+		Expect(c.git("rev-parse", "HEAD")).To(Equal(next))
+	})
+
 	Context("with an index.lock", func() {
 		BeforeEach(func() { c.hook("pre-commit", gate) })
 
@@ -164,6 +178,13 @@ var _ = Describe("hand-over", func() {
 			Expect(unlocked.code()).To(BeZero())
 			Expect(c.run(commitB).code()).To(BeZero())
 			Expect(c.history()).To(Equal([]string{"peer: b", "unlocked: c"}))
+		})
+
+		It("sees a live git's from a subdirectory", func() {
+			c.start("git", "commit", "--message", "unlocked", "c")
+			c.reachGate()
+			waiter := c.start("sh", "-c", "mkdir below && cd below && gcl run --wait 1s --keep-index true")
+			Eventually(waiter.stderr).Should(gbytes.Say(`index.lock .* git is still running`))
 		})
 
 		It("never removes one from before the hold", func() {

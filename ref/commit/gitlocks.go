@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/gitdir"
+	"github.com/gcl-lock/gcl/ref/internal/osfile"
 	"github.com/gcl-lock/gcl/ref/internal/proc"
 	"github.com/gcl-lock/gcl/ref/internal/sleep"
 )
@@ -57,6 +59,13 @@ func (r *repo) orphans(ctx context.Context, holds spans, limit time.Duration) []
 	}
 	start := time.Now()
 	gits, complete := proc.Gits(proc.Checkout{GitDir: r.gitDir, Top: r.top}, oldest)
+	if slices.ContainsFunc(slices.Collect(maps.Keys(seen)), func(path string) bool { return filepath.Dir(path) != r.gitDir }) {
+		// A git in any worktree can lock a branch.
+		for _, checkout := range r.worktrees() {
+			more, _ := proc.Gits(checkout, oldest)
+			gits = append(gits, more...)
+		}
+	}
 	for complete && time.Since(start) < limit && sleep.For(ctx, longestPoll) == nil {
 		gits = slices.DeleteFunc(gits, func(git proc.Process) bool { return !git.Lives() })
 		var remaining []string
@@ -71,6 +80,21 @@ func (r *repo) orphans(ctx context.Context, holds spans, limit time.Duration) []
 		}
 	}
 	return nil
+}
+
+// worktrees returns the repository's main checkout and its linked ones.
+func (r *repo) worktrees() []proc.Checkout {
+	all := []proc.Checkout{{GitDir: r.commonDir, Top: filepath.Dir(r.commonDir)}}
+	entries, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees"))
+	for _, entry := range entries {
+		gitDir := filepath.Join(r.commonDir, "worktrees", entry.Name())
+		dotGit, _ := osfile.ReadLine(filepath.Join(gitDir, "gitdir"))
+		if !filepath.IsAbs(dotGit) {
+			dotGit = filepath.Join(gitDir, dotGit)
+		}
+		all = append(all, proc.Checkout{GitDir: gitDir, Top: filepath.Dir(dotGit)})
+	}
+	return all
 }
 
 // clearOrphans sets the orphans of ended holds aside.

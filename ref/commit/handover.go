@@ -40,7 +40,7 @@ func Begin(ctx context.Context, config commitlock.Config, hold *commitlock.Hold,
 		}
 	}
 	if !hold.Reentered() && !inHook {
-		err := patienceOf(config, idlePatience, ".").untilFree(ctx, config.GitDir)
+		err := patienceOf(config, idlePatience, "").untilFree(ctx, config.GitDir)
 		if _, busy := errors.AsType[*BusyError](err); busy {
 			warnerOf(config)(err.Error())
 		} else if err != nil {
@@ -69,7 +69,7 @@ func takeSnapshot(snapshot item) error {
 	if os.Link(index, snapshot.path()) == nil {
 		return nil
 	}
-	if err := makeShared(snapshot.gitDir, storePath(snapshot.gitDir)); err != nil {
+	if err := osfile.MakeShared(storePath(snapshot.gitDir)); err != nil {
 		return err
 	}
 	if !osfile.Exists(index) {

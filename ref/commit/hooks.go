@@ -149,10 +149,9 @@ step() { [ -e %s ] || %s "$1" "$updates"; }
 // gitScript sends the commands that stepGit cares about to it.
 func (p *Pending) gitScript(step string) string {
 	return fmt.Sprintf(`[ "${GIT_INDEX_FILE-}" != %s ] || for word do
-	case $word in %s) exec %s %s "$@" ;; esac
+	case $word in %s|clean|stash) exec %s %s "$@" ;; esac
 done
-exec %s "$@"`, printable.ShellQuoted(p.work.index(hookIndex)),
-		strings.Join(slices.Concat(stagingCommands, sweepingCommands), "|"),
+exec %s "$@"`, printable.ShellQuoted(p.work.index(hookIndex)), strings.Join(stagingCommands, "|"),
 		step, stepGit, shellWords(p.program))
 }
 

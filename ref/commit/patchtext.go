@@ -170,6 +170,9 @@ func parseHunk(lines []string) (h hunk, complete bool) {
 	}
 	h.lines = lines[:end]
 	// Git would silently drop changes past the stated length. "--" starts the next file, or a mail's signature.
+	for end < len(lines) && (lines[end][0] == ' ' || lines[end][0] == '\n') {
+		end++
+	}
 	overlong := end < len(lines) && (lines[end][0] == '+' || lines[end][0] == '-' && !strings.HasPrefix(lines[end], "--"))
 	return h, oldLeft == 0 && newLeft == 0 && !overlong
 }

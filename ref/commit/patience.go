@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/commitlock"
+	"github.com/gcl-lock/gcl/ref/internal/gitdir"
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 	"github.com/gcl-lock/gcl/ref/internal/proc"
 	"github.com/gcl-lock/gcl/ref/internal/sleep"
@@ -40,7 +41,7 @@ const (
 // patience bounds a wait for index.lock.
 type patience struct {
 	limit time.Duration
-	// top, if known, tells the checkout's gits from others.
+	// top tells the checkout's gits from others. If it is empty, git is asked once the wait has grown long.
 	top string
 }
 
@@ -60,6 +61,9 @@ func (p patience) until(ctx context.Context, gitDir string, try func() (done boo
 			return err
 		}
 		if waited := time.Since(start); waited >= due {
+			if p.top == "" {
+				p.top, _ = gitdir.WorkTree(ctx)
+			}
 			busy := describeBusy(proc.Checkout{GitDir: gitDir, Top: p.top})
 			if busy != nil && (len(busy.Gits) == 0 || waited >= p.limit) {
 				return busy

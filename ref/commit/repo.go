@@ -63,9 +63,8 @@ func ordinaryRepo(configured settings, warn func(string)) *repo {
 	found, certain := gitdir.Discover()
 	program, err := exec.LookPath("git")
 	prefix := strings.TrimPrefix(found.Start+"/", strings.TrimSuffix(found.Top, "/")+"/")
-	// Git respells a prefix on Windows, and on macOS one that is not ASCII. GIT_CONFIG hides the real configuration from
-	// `git config`.
-	if !certain || err != nil || configured.relocated || os.Getenv("GIT_WORK_TREE") != "" || os.Getenv("GIT_CONFIG") != "" ||
+	// Git respells a prefix on Windows, and on macOS one that is not ASCII.
+	if !certain || err != nil || configured.relocated || os.Getenv("GIT_WORK_TREE") != "" ||
 		runtime.GOOS == "windows" || strings.ContainsFunc(found.Start, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return nil
 	}

@@ -2,9 +2,10 @@ package commit
 
 import (
 	"context"
-	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/gcl-lock/gcl/ref/internal/gitconfig"
 )
 
 // settings are the parts of git's configuration that decide how a commit is made.
@@ -21,7 +22,7 @@ type settings struct {
 
 func readSettings(ctx context.Context) (settings, error) {
 	s := settings{maintenance: true}
-	listing, _, err := output(exec.CommandContext(ctx, "git", "config", "-z", "--get-regexp",
+	listing, _, err := output(gitconfig.Git(ctx, "config", "-z", "--get-regexp",
 		`^(commit\.gpgsign|core\.sparsecheckout|maintenance\.auto|hook\..*\.command|`+
 			`core\.(bare|ignorecase|worktree|hookspath)|extensions\.objectformat)$`))
 	if err != nil && !exitedWithOne(err) {

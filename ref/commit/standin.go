@@ -16,22 +16,20 @@ import (
 	"github.com/gcl-lock/gcl/ref/internal/proc"
 )
 
-// The git commands of a hook that the skip-worktree flag alone gets wrong.
-var (
-	// stagingCommands refuse a file that has the flag, though the hook may have generated it.
-	stagingCommands = []string{"add", "stage", "rm", "mv", "update-index"}
-	// sweepingCommands can take away untracked files, which have no flag.
-	sweepingCommands = []string{"stash", "clean"}
-)
+// stagingCommands refuse a file that has the skip-worktree flag, though the hook may have generated it.
+var stagingCommands = []string{"add", "stage", "rm", "mv", "update-index"}
 
-// standInForGit runs a hook's git command.
+// standInForGit runs a hook's git command. Untracked files have no flag to shield them, so they are passed off as ignored.
 func (p *plan) standInForGit(ctx context.Context, args []string) error {
 	at := proc.GitCommandAt(args)
 	switch {
 	case at == len(args):
 	case slices.Contains(stagingCommands, args[at]):
 		return p.stageForHook(ctx, args, at)
-	case slices.Contains(sweepingCommands, args[at]):
+	case args[at] == "clean" && !slices.ContainsFunc(args[at+1:], cleansIgnored):
+		// An exclusion given here outranks a "!" in .gitignore.
+		args = slices.Insert(args, at+1, "--exclude=*")
+	case args[at] == "stash":
 		ignoreAll := p.work.path("ignore-all")
 		if err := os.WriteFile(ignoreAll, []byte("*\n"), 0o666); err != nil {
 			return err
@@ -39,6 +37,12 @@ func (p *plan) standInForGit(ctx context.Context, args []string) error {
 		args = append([]string{"-c", "core.excludesFile=" + ignoreAll}, args...)
 	}
 	return p.forHook(p.work.index(hookIndex), args).Run()
+}
+
+// cleansIgnored tells whether an argument of git clean has -x or -X, which aim at the very files that are ignored.
+func cleansIgnored(arg string) bool {
+	flags, _, _ := strings.Cut(arg, "e") // The rest is a pattern.
+	return strings.HasPrefix(flags, "-") && strings.ContainsAny(flags, "xX")
 }
 
 func (p *plan) forHook(index string, args []string) *exec.Cmd {

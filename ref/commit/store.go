@@ -20,6 +20,9 @@ func storePath(gitDir string) string { return filepath.Join(gitDir, "gcl-index")
 // annexPath is the part of the store for work and saved items. They can pile up, and every hold lists the store itself.
 func annexPath(gitDir string) string { return filepath.Join(storePath(gitDir), "annex") }
 
+// Directories returns those in which commits and hand-overs keep their files, the outer one first.
+func Directories(gitDir string) []string { return []string{storePath(gitDir), annexPath(gitDir)} }
+
 // The kinds of item in the store.
 const (
 	// kindRun is the index as it was when a hold began.
@@ -81,27 +84,11 @@ func listItems(gitDir, dir string) ([]item, error) {
 	return items, err
 }
 
-// makeShared makes directories with the git dir's permissions, which in a shared repository let the other users in.
-func makeShared(gitDir string, dirs ...string) error {
-	model, err := os.Stat(gitDir)
-	if err != nil {
-		return err
-	}
-	for _, dir := range dirs {
-		if err := os.Mkdir(dir, 0o777); err == nil {
-			_ = os.Chmod(dir, model.Mode())
-		} else if !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	return nil
-}
-
 // openAnnex makes the annex if need be, and removes the items that have had their time.
 func openAnnex(gitDir string) error {
 	items, err := listItems(gitDir, annexPath(gitDir))
 	if err != nil {
-		return makeShared(gitDir, storePath(gitDir), annexPath(gitDir))
+		return osfile.MakeShared(storePath(gitDir), annexPath(gitDir))
 	}
 	for _, old := range items {
 		if age := time.Since(old.since); old.kind == kindWork && age > workLifetime || old.kind == kindSaved && age > savedLifetime {

@@ -98,7 +98,7 @@ func takeOver(ctx context.Context, config commitlock.Config, hold *commitlock.Ho
 		return nil
 	}
 	unknown := item{gitDir: r.gitDir, kind: kindRun, since: left.stolen.ModTime, head: headNoSnapshot, owner: hold.Token()}
-	if makeShared(r.gitDir, storePath(r.gitDir)) != nil || osfile.Create(unknown.path(), "") != nil {
+	if osfile.MakeShared(storePath(r.gitDir)) != nil || osfile.Create(unknown.path(), "") != nil {
 		return nil
 	}
 	return r.settleItem(ctx, unknown, hold.Token(), r.unstage(ctx, wait, endedHold{&unknown, left.stolenSpan, "an earlier hold"}))

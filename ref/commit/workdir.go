@@ -30,7 +30,7 @@ const indexLockMark = "gcl "
 func newWorkDir(gitDir string) (workDir, error) {
 	made := item{gitDir: gitDir, kind: kindWork, since: time.Now(), owner: strconv.FormatUint(rand.Uint64(), 36)}
 	w := workDir{gitDir, filepath.Base(made.path())}
-	if err := cmp.Or(openAnnex(gitDir), makeShared(gitDir, w.path(), w.index(""))); err != nil {
+	if err := cmp.Or(openAnnex(gitDir), osfile.MakeShared(w.path(), w.index(""))); err != nil {
 		if errors.Is(err, fs.ErrPermission) && osfile.Exists(storePath(gitDir)) {
 			err = fmt.Errorf("%w; have the owner of %s give you write access to it and all that it holds, as with chown -R",
 				err, storePath(gitDir))

@@ -12,6 +12,10 @@ import (
 //
 // A waiter that created that file and was paused holds nothing before it has read its token back (ACQ-2).
 func Reclaim(ctx context.Context, config Config) (*Hold, error) {
+	config, err := config.resolved()
+	if err != nil {
+		return nil, err
+	}
 	config.Held = nil
 	sys := reclaimer{path: config.Path}
 	seen := look(sys, config.Path)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gcl-lock/gcl/ref/commit"
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
 
@@ -36,8 +37,7 @@ func (e *examination) checkStore() {
 	if e.config.GitDir == "" || slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Check == "unwritable" }) {
 		return
 	}
-	store := filepath.Join(e.config.GitDir, "gcl-index")
-	for _, dir := range []string{store, filepath.Join(store, "annex")} {
+	for _, dir := range commit.Directories(e.config.GitDir) {
 		if _, err := probe(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			e.add(Problem, "unwritable", dir, fmt.Sprintf("%s is not a writable directory (%v), so nothing can be committed",
 				dir, withoutPath(err)), "have its owner give you write access to it and all that it holds, as with chown -R")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -82,6 +83,10 @@ func (f *commitFlags) addTo(command *cobra.Command) {
 	passSwitch("no-edit", "", "start no editor, which is always so")
 	const defaultKey = "default"
 	flags.FuncP("gpg-sign", "S", "sign the commit, with the default or the given `key`", func(key string) error {
+		// pflag reads git's -SKEY as further flags, so -Sme@example.com would be -S with a message.
+		if slices.ContainsFunc(os.Args, regexp.MustCompile(`^-[nqs]*S[^=]`).MatchString) {
+			return errAttachedKey
+		}
 		if key == defaultKey {
 			f.passed = append(f.passed, "--gpg-sign")
 		} else {
@@ -99,6 +104,9 @@ func explainCommitFlag(_ *cobra.Command, err error) error {
 		error
 		GetSpecifiedName() string
 	}
+	if errors.Is(err, errAttachedKey) {
+		return errAttachedKey
+	}
 	if unknown, ok := errors.AsType[named](err); ok {
 		switch unknown.GetSpecifiedName() {
 		case "a", "all", "i", "include":
@@ -110,7 +118,10 @@ func explainCommitFlag(_ *cobra.Command, err error) error {
 	return err
 }
 
-var errAmendNeedsID = errors.New("--amend needs the id that your commit printed, as in --amend=3f2a9c1")
+var (
+	errAmendNeedsID = errors.New("--amend needs the id that your commit printed, as in --amend=3f2a9c1")
+	errAttachedKey  = errors.New("write a key as -S=KEY, and other flags apart from -S")
+)
 
 func (f *commitFlags) check(paths []string) error {
 	switch fixup := f.revisions["--fixup"]; {

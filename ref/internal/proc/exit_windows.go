@@ -13,5 +13,3 @@ func awaitExit(p Process) {
 		_, _ = windows.WaitForSingleObject(handle, windows.INFINITE)
 	}
 }
-
-// Windows has no documented way to read these of another process.

@@ -70,9 +70,12 @@ func seesBackTo(all []Process, moment time.Time) bool {
 
 // IsOpen tells whether a process is known to have the file open.
 func IsOpen(path string) bool {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path, _ = filepath.EvalSymlinks(absolute) // That is how /proc spells it.
+	}
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
 	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
-		target, _ := os.Readlink(descriptor)
-		return target == path
+		target, err := os.Readlink(descriptor)
+		return err == nil && target == path
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/gcl-lock/gcl/ref/internal/sleep"
 )
 
 const (
@@ -82,10 +84,8 @@ func (t *Tree) Await(ctx context.Context, scope Scope, limit time.Duration) bool
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for t.Alive(scope) {
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, exitPoll) != nil {
 			return false
-		case <-time.After(exitPoll):
 		}
 	}
 	return true
