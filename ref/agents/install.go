@@ -1,17 +1,11 @@
 package agents
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/gcl-lock/gcl/ref/dibs"
 	"github.com/gcl-lock/gcl/ref/hook"
 	"github.com/gcl-lock/gcl/ref/internal/userfile"
 )
@@ -167,7 +161,10 @@ func (p *Plan) Remove(agent hook.Agent) error {
 			action += "; " + o.name + " is on again"
 		}
 		if content, exists := s.text(); content != before {
-			if !exists {
+			if !exists && userfile.IsLink(s.path) {
+				// The file that a link leads to is the user's, whatever is in it.
+				content, exists = "{}\n", true
+			} else if !exists {
 				action = "deleted, since it had only gcl's settings"
 			}
 			p.change(s.file, content, exists, action)
@@ -184,48 +181,11 @@ func (p *Plan) Remove(agent hook.Agent) error {
 		if skillsInUse && path != p.scope.opencodePlugin() {
 			return
 		}
-		if delete(p.journal.Written, p.scope.key(path)); ours && !isLink(path) {
+		if delete(p.journal.Written, p.scope.key(path)); ours && !userfile.IsLink(path) {
 			p.change(file, "", false, "deleted")
 		}
 	}); err != nil {
 		return err
 	}
 	return p.NotExclusive(agent)
-}
-
-// eachOwnFile visits the files that are ours as a whole. ours says that what is there is as some version wrote it.
-func (p *Plan) eachOwnFile(agent hook.Agent, visit func(path, content string, file userfile.File, ours bool)) error {
-	contents := map[string]string{}
-	if agent == hook.Opencode {
-		contents[p.scope.opencodePlugin()] = hook.OpencodePlugin
-	}
-	// The pattern is valid, and embedded files can be read.
-	names, _ := fs.Glob(dibs.Skills, "skills/*/*")
-	for _, name := range names {
-		content, _ := fs.ReadFile(dibs.Skills, name)
-		contents[filepath.Join(p.scope.skillsFolder(agent), strings.TrimPrefix(name, "skills/"))] = string(content)
-	}
-	for _, path := range slices.Sorted(maps.Keys(contents)) {
-		file, err := userfile.Read(path)
-		if err == nil && file.Info == nil && isLink(path) {
-			err = fmt.Errorf("it is a link to %s, which does not exist", file.Path)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot edit %s: %w", path, err)
-		}
-		found := digest(file.Content)
-		visit(path, contents[path], file, file.Info != nil && (found == digest(contents[path]) || found == p.journal.Written[p.scope.key(path)]))
-	}
-	return nil
-}
-
-// digest disregards line ends, which git may convert.
-func digest(content string) string {
-	sum := sha256.Sum256([]byte(strings.ReplaceAll(content, "\r\n", "\n")))
-	return hex.EncodeToString(sum[:])
-}
-
-func isLink(path string) bool {
-	_, err := os.Readlink(path)
-	return err == nil
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	modeKey       = "gcl.mode"
-	exclusiveMode = "exclusive"
+	modeKey       = hook.ModeKey
+	exclusiveMode = string(hook.Exclusive)
 )
 
 // Exclusive plans to make every write need the agent's own dibs, for as long as this agent is set up. No agent stands

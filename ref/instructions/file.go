@@ -18,6 +18,7 @@ type file struct {
 	encoding encoding.Encoding
 	text     text
 	block    span
+	linked   bool
 }
 
 func readFile(path string) (*file, error) {
@@ -29,7 +30,7 @@ func readFile(path string) (*file, error) {
 	if name := filepath.Base(read.Path); !strings.HasPrefix(strings.ToLower(filepath.Ext(name)), ".md") && name != ".cursorrules" {
 		return nil, fmt.Errorf("it is a link to %s, which is not a Markdown file", read.Path)
 	}
-	f := &file{File: read, encoding: encoding.Nop}
+	f := &file{File: read, encoding: encoding.Nop, linked: userfile.IsLink(path)}
 	// Windows PowerShell's > writes UTF-16.
 	if strings.HasPrefix(f.Content, "\xff\xfe") {
 		f.encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)

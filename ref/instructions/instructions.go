@@ -25,9 +25,6 @@ func Home(ctx context.Context) (string, error) {
 	return top, nil
 }
 
-// Agents returns the names of the agents whose instruction files are known.
-func Agents() []string { return []string{"claude", "codex", "cursor", "gemini", "opencode"} }
-
 // filesOf returns the files that an agent reads, the usual one first. No agent stands for all of them.
 func filesOf(agent string) []string {
 	switch agent {
@@ -86,16 +83,20 @@ func Install(dir, agent string) ([]Change, error) {
 	return changes, nil
 }
 
-// Remove undoes Install.
-func Remove(dir, agent string) ([]Change, error) {
+// Remove undoes Install, but for files that the staying agents read too. It deletes no file through a link.
+func Remove(dir, agent string, staying ...string) ([]Change, error) {
 	files, err := readFiles(dir, agent, true)
 	if err != nil {
 		return nil, err
 	}
+	for _, other := range staying {
+		needed, _ := readFiles(dir, other, true) // A file that cannot be read is none of the above.
+		files = slices.DeleteFunc(files, func(f *file) bool { return slices.ContainsFunc(needed, f.isSame) })
+	}
 	var changes []Change
 	for _, f := range files {
 		rest, action := f.text.withoutBlock(f.block), Removed
-		if len(rest.lines) == 0 && f.block.note == newFileNote {
+		if len(rest.lines) == 0 && f.block.note == newFileNote && !f.linked {
 			action, err = Deleted, osfile.Remove(f.Path)
 		} else {
 			err = f.Write(f.encode(rest))

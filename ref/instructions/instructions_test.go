@@ -38,12 +38,14 @@ func (p project) expect(edit func(dir, agent string) ([]Change, error), action A
 	p.Expect(edit(p.dir, "")).To(ConsistOf(HaveField("Action", action)), "%q", p.read())
 }
 
+func removeAll(dir, agent string) ([]Change, error) { return Remove(dir, agent) }
+
 func (p project) roundTrip(original string) {
 	p.write(original)
 	p.expect(Install, Added)
 	p.Expect(p.read()).To(HavePrefix(original))
 	p.expect(Install, Unchanged)
-	p.expect(Remove, Removed)
+	p.expect(removeAll, Removed)
 	p.Expect(p.read()).To(Equal(original))
 }
 
@@ -83,7 +85,7 @@ func TestTextAroundTheBlockSurvives(t *testing.T) {
 	p.write(strings.Replace(current, "Never run", "Always run", 1))
 	p.expect(Install, Updated)
 	p.Expect(p.read()).To(Equal(current))
-	p.expect(Remove, Removed)
+	p.expect(removeAll, Removed)
 	p.Expect(p.read()).To(Equal("Before\n\nAfter\n"))
 }
 
@@ -91,7 +93,7 @@ func TestNewFileStaysOnceItHasOtherText(t *testing.T) {
 	p := project{NewWithT(t), t.TempDir()}
 	p.expect(Install, Added)
 	p.write(p.read() + "Mine\n")
-	p.expect(Remove, Removed)
+	p.expect(removeAll, Removed)
 	p.Expect(p.read()).To(Equal("Mine\n"))
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gcl-lock/gcl/ref/internal/userfile"
 )
 
 //go:embed block.md
@@ -34,15 +36,7 @@ func parseText(content string) text {
 	if rest, found := strings.CutPrefix(content, utf8ByteMark); found {
 		t.byteMark, content = utf8ByteMark, rest
 	}
-	for content != "" {
-		end := strings.IndexAny(content, "\r\n") + 1
-		if end == 0 {
-			end = len(content)
-		} else if strings.HasPrefix(content[end-1:], "\r\n") {
-			end++
-		}
-		t.lines, content = append(t.lines, content[:end]), content[end:]
-	}
+	t.lines = slices.Collect(userfile.Lines(content))
 	return t
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcl-lock/gcl/ref/commit"
 	"github.com/gcl-lock/gcl/ref/commitlock"
 )
 
@@ -17,7 +18,7 @@ func newCapabilitiesCommand(name string) *cobra.Command {
 		Example: "  " + name + " capabilities | grep -x queue",
 		Args:    cobra.NoArgs,
 		RunE: action(func(context.Context, []string) error {
-			_, err := fmt.Println(strings.Join(append(commitlock.Capabilities(), handOverCapabilities...), "\n"))
+			_, err := fmt.Println(strings.Join(append(commitlock.Capabilities(), commit.Capability), "\n"))
 			return err
 		}),
 	}

@@ -95,7 +95,7 @@ func commitFailure(err error) error {
 
 // print cannot fail the command, since the commit has been made.
 func (f *commitFlags) print(result commit.Result) {
-	surviveBrokenPipes()
+	signals.SurviveBrokenPipes()
 	var err error
 	if f.json {
 		err = printJSON(result)

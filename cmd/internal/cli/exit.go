@@ -44,7 +44,7 @@ func (e *exitError) exit() {
 		say("%s", e.advice)
 	}
 	if e.interrupted {
-		signals.DieOfInterrupt()
+		signals.DieOf(syscall.SIGINT)
 	}
 	os.Exit(e.code)
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/gcl-lock/gcl/ref/commitlock"
 )
 
-var handOverCapabilities = []string{commit.Capability}
-
 // handOver is what a hold does about the index before and after its work.
 type handOver struct{ keepIndex bool }
 

@@ -23,7 +23,7 @@ type initFlags struct {
 
 func newInitCommand(name string) *cobra.Command {
 	var f initFlags
-	names := strings.Join(instructions.Agents(), ", ")
+	names := strings.Join(hookAgents(), ", ")
 	command := &cobra.Command{
 		Use:   "init [--agent NAME] [--user] [--exclusive] [--remove]",
 		Short: "Set coding agents up to take the locks",
@@ -59,7 +59,7 @@ Running it again brings everything up to date.`,
 	flags.BoolVar(&f.exclusive, "exclusive", false, "let an agent write only where it has dibs")
 	flags.BoolVar(&f.remove, "remove", false, "undo init, and bring back what it replaced")
 	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(instructions.Agents(), cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(hookAgents(), cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
@@ -77,7 +77,7 @@ func (f *initFlags) run(ctx context.Context) error {
 		switch {
 		case f.user:
 		case f.remove:
-			edited, err = instructions.Remove(top, string(f.agent))
+			edited, err = instructions.Remove(top, string(f.agent), f.stayingAgents(ctx, top)...)
 		default:
 			edited, err = instructions.Install(top, string(f.agent))
 		}
@@ -101,6 +101,16 @@ func (f *initFlags) run(ctx context.Context) error {
 		fmt.Println("There are no instructions or hooks to remove.")
 	}
 	return nil
+}
+
+// stayingAgents are those that the checkout is still set up for after a removal.
+func (f *initFlags) stayingAgents(ctx context.Context, top string) (names []string) {
+	for _, found := range agents.Inspect(ctx, top) {
+		if f.agent != "" && found.Agent != f.agent && found.Ours && !found.User {
+			names = append(names, string(found.Agent))
+		}
+	}
+	return names
 }
 
 func (f *initFlags) plan(ctx context.Context, top string) (*agents.Plan, error) {

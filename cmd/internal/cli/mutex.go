@@ -65,7 +65,7 @@ func newMutexCommand(name string) *cobra.Command {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
-			return strings.Fields("lock try-lock unlock renew status list prune profile server help version"), cobra.ShellCompDirectiveNoFileComp
+			return strings.Fields("lock try-lock unlock renew status list prune profile server agent capabilities help version"), cobra.ShellCompDirectiveNoFileComp
 		},
 	}
 }

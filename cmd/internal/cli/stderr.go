@@ -3,15 +3,14 @@ package cli
 import (
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"sync"
-	"syscall"
 
 	"golang.org/x/term"
 
 	"github.com/gcl-lock/gcl/ref/commitlock"
 	"github.com/gcl-lock/gcl/ref/printable"
+	"github.com/gcl-lock/gcl/ref/signals"
 )
 
 const (
@@ -30,13 +29,9 @@ var screen struct {
 	live bool
 }
 
-// surviveBrokenPipes keeps a reader that has left, such as head(1), from ending the program in the middle of a hold or
-// after a commit. The signal is caught rather than ignored, because commands would inherit that.
-var surviveBrokenPipes = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
-
 // say prints one line on stderr.
 func say(format string, arguments ...any) {
-	surviveBrokenPipes()
+	signals.SurviveBrokenPipes()
 	eraseWaitLine()
 	fmt.Fprintln(os.Stderr, messagePrefix+printable.Line(fmt.Sprintf(format, arguments...)))
 }

@@ -44,7 +44,7 @@ func (g *generator) manPages() {
 	// The commands of the other programs cannot be imported, so their pages hold their help.
 	g.manPage(&cobra.Command{Use: "gcl-mutex COMMAND", Short: "Take turns across machines", Long: g.ask("gcl-mutex", "help")})
 	help := g.ask("gcl-conformance", "help")
-	for _, command := range []string{"run", "interop", "race", "list"} {
+	for _, command := range []string{"run", "interop", "race", "bench", "list"} {
 		help += "\n\ngcl-conformance " + command + "\n\n" + g.ask("gcl-conformance", "help", command)
 	}
 	g.manPage(&cobra.Command{Use: "gcl-conformance COMMAND", Short: "Test an implementation of the gcl locks", Long: help})
