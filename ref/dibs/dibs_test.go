@@ -78,6 +78,17 @@ func TestRebindEndsAClaimWithTheAgent(t *testing.T) {
 	}
 }
 
+func TestRebindKeepsUnknownKeys(t *testing.T) {
+	s, place := newStore(t)
+	lock := claim(t, s, place, Holder{PID: deadPID, Session: "s"}, Claimed)
+	write(t, lock.Path, strings.Replace(string(lock.content), "{", `{"extra": [1, {"a": "b"}],`, 1))
+	must(s.Rebind(t.Context(), must(s.read(lock.Path)), Holder{PID: os.Getpid(), Session: "s"}))
+	if after := must(s.read(lock.Path)); after.Record == nil || after.Record.PID != os.Getpid() ||
+		!strings.Contains(string(after.content), `"extra": [1, {"a": "b"}]`) {
+		t.Errorf("%s", after.content)
+	}
+}
+
 func TestRebindLosesToATakeover(t *testing.T) {
 	s, place := newStore(t)
 	seen := claim(t, s, place, Holder{PID: deadPID, Session: "s"}, Claimed)

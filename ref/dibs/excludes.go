@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
+	"github.com/gcl-lock/gcl/ref/internal/userfile"
 )
 
 // maxExcludes is the size of the largest excludes file that is read.
@@ -94,30 +94,12 @@ func (s *Store) readExcludes() (string, error) {
 
 func parseExcludes(text string) []string {
 	entries := []string{}
-	for line := range excludeLines(text) {
+	for line := range userfile.Lines(text) {
 		if entry := entryOf(line); entry != "" {
 			entries = append(entries, entry)
 		}
 	}
 	return entries
-}
-
-// excludeLines yields each line with its end, which is LF, CRLF or CR.
-func excludeLines(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for text != "" {
-			end := strings.IndexAny(text, "\r\n") + 1
-			if end == 0 {
-				end = len(text)
-			} else if strings.HasPrefix(text[end-1:], "\r\n") {
-				end++
-			}
-			if !yield(text[:end]) {
-				return
-			}
-			text = text[end:]
-		}
-	}
 }
 
 func entryOf(line string) string {
@@ -188,7 +170,7 @@ func (s *Store) Include(ctx context.Context, dir string) (Change, error) {
 	}
 	err = s.editExcludes(ctx, func(text string) string {
 		var kept strings.Builder
-		for line := range excludeLines(text) {
+		for line := range userfile.Lines(text) {
 			if found := entryOf(line); found == change.Entry || meaning != "" && s.meaning(found) == meaning {
 				change.State = Included
 			} else {
@@ -237,12 +219,12 @@ func (s *Store) editExcludes(ctx context.Context, edit func(text string) string)
 		if err != nil {
 			return err
 		}
-		mode := fs.FileMode(0o666)
 		if info, err := os.Stat(path); err == nil {
-			mode = info.Mode().Perm()
-		} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return osfile.Revise(path, []byte(after), info.Mode())
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		return osfile.Replace(path, []byte(after), mode)
+		return osfile.Replace(path, []byte(after), 0o666)
 	})
 }

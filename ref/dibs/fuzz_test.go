@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/gcl-lock/gcl/ref/internal/userfile"
 )
 
 func FuzzRecord(f *testing.F) {
@@ -49,7 +51,7 @@ func FuzzDescription(f *testing.F) {
 func FuzzExcludes(f *testing.F) {
 	f.Add("\uFEFF/a # note\r\n\r ~/b \n#\n/c")
 	f.Fuzz(func(t *testing.T, text string) {
-		if lines := slices.Collect(excludeLines(text)); strings.Join(lines, "") != text {
+		if lines := slices.Collect(userfile.Lines(text)); strings.Join(lines, "") != text {
 			t.Errorf("the lines are %q", lines)
 		}
 		entries := parseExcludes(text)

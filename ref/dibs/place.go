@@ -39,7 +39,7 @@ func Locate(path string) (Place, error) {
 		return Place{}, err
 	}
 	typed := resolved
-	for !isDir(typed) && !isTop(typed) {
+	for !osfile.IsDir(typed) && !isTop(typed) {
 		typed = filepath.Dir(typed)
 	}
 	dir := spellAsOnDisk(typed)
@@ -130,11 +130,6 @@ func isRooted(path string) bool {
 }
 
 func isTop(dir string) bool { return filepath.Dir(dir) == dir }
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
 
 func isWithin(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, separator)+separator)

@@ -89,3 +89,16 @@ func TestAFIFOIsNeitherWaitedForNorReplaced(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestExcludesKeepTheirMode(t *testing.T) {
+	const shared = 0o666
+	s, place := newStore(t)
+	write(t, s.ExcludesFile(), "")
+	if err := os.Chmod(s.ExcludesFile(), shared); err != nil {
+		t.Fatal(err)
+	}
+	must(s.Exclude(t.Context(), place.Root))
+	if info := must(os.Stat(s.ExcludesFile())); info.Size() == 0 || info.Mode().Perm() != shared {
+		t.Errorf("%d bytes, with mode %v", info.Size(), info.Mode())
+	}
+}

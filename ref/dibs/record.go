@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,8 @@ type Record struct {
 	process process
 	// raw keeps the keys that we do not know.
 	raw []byte
+	// unknown has the members that others have added, each after a comma.
+	unknown []byte
 }
 
 // process is the value of the record's one extra key.
@@ -78,6 +81,9 @@ func parseRecord(data []byte) *Record {
 			record.Nonce = textOf(value)
 		case "acquiredAt":
 			record.AcquiredAt = textOf(value)
+		default:
+			record.unknown, _ = jsontext.AppendQuote(append(record.unknown, ",\n  "...), key)
+			record.unknown = append(append(record.unknown, ": "...), value...)
 		}
 	})
 	if !isObject || pid.Kind() != '0' {
@@ -191,7 +197,8 @@ func (r Record) boundTo(hostname string, pid int) (*Record, error) {
 		AcquiredAt  string   `json:"acquiredAt"`
 		Process     *process `json:"process,omitempty"`
 	}{r.Root, r.PID, r.Agent, orNull(r.Session), orNull(r.Owner), r.Description, r.Hostname, r.Nonce, r.AcquiredAt, extra})
-	if r.raw = bytes.TrimSuffix(encoded.Bytes(), []byte("\n")); len(r.raw) > maxRecord {
+	r.raw = slices.Concat(bytes.TrimSuffix(encoded.Bytes(), []byte("\n}\n")), r.unknown, []byte("\n}"))
+	if len(r.raw) > maxRecord {
 		return nil, fmt.Errorf("the agent, session and owner are too long: a record may have %d bytes", maxRecord)
 	}
 	return &r, err

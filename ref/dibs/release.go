@@ -39,7 +39,7 @@ func rootsToRelease(dir string) (roots []string, exists bool, err error) {
 		return append(place.others, place.Root), true, err
 	}
 	place, err := Locate(dir)
-	for root := place.Path; err == nil && !isDir(root) && !isTop(root); root = filepath.Dir(root) {
+	for root := place.Path; err == nil && !osfile.IsDir(root) && !isTop(root); root = filepath.Dir(root) {
 		roots = append(roots, root)
 	}
 	return roots, false, err

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gcl-lock/gcl/ref/internal/osfile"
 	"github.com/gcl-lock/gcl/ref/internal/proc"
 )
 
@@ -40,8 +41,6 @@ type Request struct {
 	Wait time.Duration
 	// Idle is how long the hold lasts while no install is running. Zero means a minute.
 	Idle time.Duration
-	// Keeper is the command line of a program that calls Keep. Nil means this program with "guard keep".
-	Keeper []string
 }
 
 // A question is a Request on its way to the keeper. JSON's strings cannot carry every path.
@@ -56,21 +55,18 @@ type reply struct {
 	Failure string
 }
 
-// Take gets the guard for a call, and leaves a detached keeper to hold it. It does nothing if that call has the guard.
-// The error is a *BusyError if somebody else has it.
+// Take gets the guard for a call, and leaves a detached keeper to hold it: this program, with the arguments "guard keep",
+// which must lead to Keep. It does nothing if that call has the guard. The error is a *BusyError if somebody else has it.
 func Take(ctx context.Context, request Request) error {
 	if Notice(request.Call, true) {
 		request.Wait = max(request.Wait, SuccessorWait)
 	}
-	if request.Keeper == nil {
-		self, err := os.Executable()
-		if err != nil {
-			return err
-		}
-		request.Keeper = []string{self, "guard", "keep"}
+	self, err := os.Executable()
+	if err != nil {
+		return err
 	}
 	asked, _ := json.Marshal(question{request, []byte(request.Dir), []byte(request.From)})
-	keeper := exec.Command(request.Keeper[0], request.Keeper[1:]...)
+	keeper := exec.Command(self, "guard", "keep")
 	keeper.Stdin = bytes.NewReader(asked)
 	answers, err := keeper.StdoutPipe()
 	if err == nil {
@@ -88,7 +84,7 @@ func Take(ctx context.Context, request Request) error {
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		return fmt.Errorf("%w: %s gave no answer: %w", ErrUnusable, filepath.Base(request.Keeper[0]), err)
+		return fmt.Errorf("%w: %s gave no answer: %w", ErrUnusable, filepath.Base(self), err)
 	case answer.Busy != nil:
 		return answer.Busy
 	case answer.Failure != "":
@@ -136,7 +132,7 @@ func releaseTickets(prefix string) {
 	}
 	deadline := time.Now().Add(releaseLimit)
 	for _, t := range told {
-		for t.exists() && t.keeper().lives() && time.Now().Before(deadline) {
+		for osfile.Exists(string(t)) && t.keeper().lives() && time.Now().Before(deadline) {
 			time.Sleep(releasePoll)
 		}
 		t.remove()

@@ -109,15 +109,10 @@ func (t ticket) tell(news string) {
 // news takes a ticket that is gone for the end of the call.
 func (t ticket) news() string {
 	news, err := osfile.ReadLine(string(t))
-	if err != nil && !t.exists() {
+	if err != nil && !osfile.Exists(string(t)) {
 		return newsEnded
 	}
 	return news
-}
-
-func (t ticket) exists() bool {
-	_, err := os.Lstat(string(t))
-	return err == nil
 }
 
 func (t ticket) remove() { _ = osfile.Remove(string(t)) }
