@@ -64,7 +64,7 @@ type LockRequest struct {
 	// Patience lets the Store wait in line for so long, and keep the place for a call that follows at once. A call
 	// without Patience makes one attempt and gives up the place. A Store that has no line ignores it.
 	Patience time.Duration
-	// TryOnly says that the caller is try-lock. It matters only to the pooling server's log.
+	// TryOnly says that the caller is try-lock, which has no place in line to give up.
 	TryOnly bool
 }
 

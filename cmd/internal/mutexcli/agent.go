@@ -12,6 +12,7 @@ import (
 
 	"github.com/gcl-lock/gcl/ref/mutex/agent"
 	"github.com/gcl-lock/gcl/ref/mutex/callsign"
+	"github.com/gcl-lock/gcl/ref/mutex/profile"
 )
 
 const agentHelp = `The helper of the plugin for coding agents. It locks in the session's name, and keeps reminders.
@@ -145,8 +146,20 @@ func (a *agentCall) read(command agentCommand, options *pflag.FlagSet) error {
 		a.maxWait = 0
 	} else if !options.Changed("max-wait") {
 		a.maxWait = wait
+	} else if options.Lookup("max-wait").Value.String() == "-1" {
+		a.maxWait = a.expiration
 	}
 	return nil
+}
+
+// profileInUse returns nothing if the profiles cannot be read, or none fits.
+func (a *agentCall) profileInUse() (name string, mode profile.Mode) {
+	if file, err := loadProfiles(); err == nil {
+		if chosen, err := a.chooseProfile(file); err == nil {
+			return chosen.Name, chosen.Mode
+		}
+	}
+	return "", ""
 }
 
 func (a *agentCall) callsign(ctx context.Context) error {

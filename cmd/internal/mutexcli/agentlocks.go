@@ -36,6 +36,10 @@ func (a *agentCall) lock(ctx context.Context) error {
 		return err
 	}
 	defer store.Close()
+	// The default may have changed by the time the lock is renewed or released.
+	if name, _ := a.profileInUse(); name != "" {
+		a.profile = name
+	}
 	request := mutex.LockRequest{ID: a.operand, Reason: a.reason, Owner: a.owner, Expiration: a.expiration, TryOnly: a.try}
 	// Through the original's server nothing wakes a waiter.
 	a.pollInterval = 1

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gcl-lock/gcl/ref/mutex/agent"
+	"github.com/gcl-lock/gcl/ref/signals"
 )
 
 func (a *agentCall) show(context.Context) error {
@@ -66,7 +67,7 @@ func (a *agentCall) nudge(ctx context.Context) {
 		AdditionalContext string `json:"additionalContext"`
 	}
 	if message := a.cache.Nudge(ctx, a.me, time.Now()); message != "" {
-		outliveReader()
+		signals.SurviveBrokenPipes()
 		_ = a.printJSON(map[string]output{"hookSpecificOutput": {"UserPromptSubmit", message}})
 	}
 }

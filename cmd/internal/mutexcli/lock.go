@@ -31,7 +31,7 @@ type acquiredJSON struct {
 func lock(ctx context.Context, c *call) error {
 	// A waiter that is told to end leaves the line first, and one that has just got the lock gives it back.
 	ctx = signals.Catch(ctx)
-	outliveReader()
+	signals.SurviveBrokenPipes()
 	store, err := c.openStore()
 	if err != nil {
 		return err

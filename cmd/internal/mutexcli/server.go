@@ -67,7 +67,7 @@ func listen(ctx context.Context, p profile.Profile, dialer *dial.Dialer, use fun
 
 func (c *call) runServer(ctx context.Context, p profile.Profile) error {
 	ctx = signals.Catch(ctx)
-	outliveReader()
+	signals.SurviveBrokenPipes()
 	dialer, err := c.enter(p)
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -69,7 +68,7 @@ func (c *call) programsEnd(err error) error {
 	case failure.Code == wrapped.NotFound:
 		c.log.errorf("%s: command not found", c.program[0])
 	default:
-		c.log.errorf("%s: not executable", c.program[0])
+		c.log.errorf("%s: not executable (%v)", c.program[0], failure.Cause)
 	}
 	return exitCode(failure.Code)
 }
@@ -116,7 +115,3 @@ func shellWord(text string) string {
 func reap(_ context.Context, c *call) error { return mutex.Reap(c.args) }
 
 func signalled(by syscall.Signal) exitCode { return exitCode(wrapped.Signalled + int(by)) }
-
-// outliveReader makes a write to a closed pipe an error, rather than the end of a process that holds a lock. Ignoring
-// the signal instead would be passed on to the program.
-func outliveReader() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

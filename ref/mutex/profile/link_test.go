@@ -17,7 +17,7 @@ func TestSetDefaultKeepsALinkAndTheMode(t *testing.T) {
 	target, link := write(t, strings.Replace(direct, "true", "false", 1)), filepath.Join(t.TempDir(), "link")
 	g.Expect(os.Symlink(target, link)).To(Succeed())
 	g.Expect(os.Chmod(target, 0o644)).To(Succeed())
-	defer syscall.Umask(syscall.Umask(0o022))
+	defer syscall.Umask(syscall.Umask(0o077))
 	file, err := Load(link)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(file.SetDefault("a")).To(Succeed())

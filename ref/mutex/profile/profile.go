@@ -179,7 +179,7 @@ func (f *File) SetDefault(name string) error {
 	if err != nil {
 		return err
 	}
-	if err := osfile.Replace(now.found.Path, changed.text, now.found.Info.Mode().Perm()); err != nil {
+	if err := osfile.Revise(now.found.Path, changed.text, now.found.Info.Mode()); err != nil {
 		return err
 	}
 	*f = *changed

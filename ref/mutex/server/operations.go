@@ -72,7 +72,7 @@ func (s *Server) lock(ctx context.Context, r request) (lockResult, error) {
 		return lockResult{}, errors.New("the lock was taken for a request that broke off, and may stay held until it expires")
 	}
 	result, err := s.config.Database.Lock(ctx, mutex.LockRequest{
-		ID: r.id, Reason: r.reason, Owner: r.owner, Expiration: r.expiration, Ticket: r.ticket, Patience: r.patience,
+		ID: r.id, Reason: r.reason, Owner: r.owner, Expiration: r.expiration, Ticket: r.ticket, Patience: r.patience, TryOnly: r.tryOnly,
 	})
 	answer := lockResult{Acquired: result.Status == mutex.Acquired, Status: result.Status, Record: result.Record}
 	if r.extended {

@@ -36,10 +36,8 @@ func (a *agentCall) preflight(ctx context.Context) (err error) {
 		Version: Version(), Mode: profile.Direct, DatabaseURL: os.Getenv(dial.Variable) != "",
 		Owner: a.me.Owner(), Session: agent.Optional(a.me.Session),
 	}
-	if file, err := loadProfiles(); err == nil {
-		if chosen, err := a.chooseProfile(file); err == nil {
-			r.Profile, r.Mode = agent.Optional(chosen.Name), chosen.Mode
-		}
+	if name, mode := a.profileInUse(); mode != "" {
+		r.Profile, r.Mode = agent.Optional(name), mode
 	}
 	r.judge(a.probe(ctx))
 	if a.me.Session == "" && a.me.Declared == "" {
@@ -110,58 +108,4 @@ func (r *preflightReport) lines() []string {
 		lines = append(lines, "  remedy:  "+r.Remedy)
 	}
 	return lines
-}
-
-func (a *agentCall) install(context.Context) error {
-	targets, err := agent.Targets(a.targets...)
-	if err != nil {
-		return usagef("%v", err)
-	}
-	var lines []string
-	var code exitCode
-	for _, target := range targets {
-		if !target.IsPresent() {
-			lines = append(lines, fmt.Sprintf("%s: skipped, as there is no %s", target.Name, target.Home))
-			continue
-		}
-		copies, err := target.Copies()
-		if err != nil {
-			return err
-		}
-		before := len(lines)
-		for _, file := range copies {
-			outcome, ok := a.installCopy(file)
-			if outcome != "" {
-				lines = append(lines, fmt.Sprintf("%s: %s: %s", target.Name, file.Path, outcome))
-			}
-			if !ok {
-				code = exitError
-			}
-		}
-		if len(lines) == before {
-			lines = append(lines, target.Name+": up to date")
-		}
-	}
-	return a.say(code, nil, lines...)
-}
-
-// installCopy says what became of a file, or nothing if it was up to date.
-func (a *agentCall) installCopy(file agent.Copy) (outcome string, ok bool) {
-	visit := file.Install
-	if a.check || a.dryRun {
-		visit = file.Inspect
-	}
-	switch state, err := visit(); {
-	case err != nil:
-		return err.Error(), false
-	case state == agent.Current:
-		return "", true
-	case state == agent.Foreign:
-		return "edited, or not ours; left alone. Move it away to get ours.", a.dryRun && !a.check
-	case a.check:
-		return string(state), false
-	case a.dryRun:
-		return string(state) + "; would be written", true
-	}
-	return "written", true
 }
