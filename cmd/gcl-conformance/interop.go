@@ -95,7 +95,7 @@ func (o *interopOptions) commitLockCases(cmd *cobra.Command, l lineUp) (int, pla
 }
 
 func (o *interopOptions) profileCases(cmd *cobra.Command, l lineUp) (int, player, error) {
-	for _, flag := range []string{"rounds", "workers", "holds"} {
+	for _, flag := range []string{"rounds", "workers", "holds", "work-dir"} {
 		if cmd.Flags().Changed(flag) {
 			return 0, nil, fmt.Errorf("--%s is for the profile %s only", flag, interop.Profile)
 		}

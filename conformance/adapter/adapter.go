@@ -178,8 +178,9 @@ func (impl *Impl) Environ(entries ...string) []string {
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_EnableDiagnostics=0",
 		// PowerShell processes that run side by side corrupt their shared start-up profile, and later ones crash on it
-		// (PowerShell issue 26528). The first of these turns that profile off; the second saves a sixth of the CPU.
-		"DOTNET_MultiCoreJitMinNumCpus=ffff", "DOTNET_TieredPGO=0",
+		// (PowerShell issue 26528). The first of these turns that profile off. The others save the CPU that a short process
+		// would spend on compiling its code a second time.
+		"DOTNET_MultiCoreJitMinNumCpus=ffff", "DOTNET_TieredPGO=0", "DOTNET_TC_CallCountingDelayMs=2710",
 	}
 	return slices.Concat(inherited, quiet, impl.Env, entries)
 }

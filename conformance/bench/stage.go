@@ -73,7 +73,9 @@ func (s *stage) open() {
 	s.enterNewDirectory()
 	impl := cmp.Or(s.impl, &adapter.Impl{})
 	inherited := sandbox.WithoutPrefixed(impl.Environ(), outsidePrefixes...)
-	s.env = slices.Concat(inherited, []string{"HOME=" + home, "USERPROFILE=" + home, "TMPDIR=" + temp, "TEMP=" + temp}, impl.Env)
+	s.env = slices.Concat(inherited, []string{
+		"HOME=" + home, "USERPROFILE=" + home, "LocalAppData=" + home, "TMPDIR=" + temp, "TEMP=" + temp, "TMP=" + temp,
+	}, impl.Env)
 	var reader *os.File
 	reader, s.stderr = s.pipe()
 	go io.Copy(&s.complaints, reader) //nolint:errcheck // It ends when the stage closes the pipe.
@@ -138,7 +140,7 @@ func (s *stage) cutShort(format string, args ...any) {
 	s.cancel(ending{report.CutShort, fmt.Sprintf(format, args...)})
 }
 
-// await polls. Nothing that is timed to the millisecond waits this way.
+// await polls every millisecond, which bounds the precision of whatever is timed with it.
 func (s *stage) await(holds func() bool) {
 	for !holds() {
 		s.sleep(time.Millisecond)

@@ -22,7 +22,6 @@ import (
 var commands = map[string]script.Command{
 	"claim":       {Usage: "CODE STATE DIR PID [ARGUMENT...]", Run: claim},
 	"ask":         {Usage: "CODE STATE VERB [ARGUMENT...]", Run: func(c script.Call) { askFor(c, c.Args[2:]) }},
-	"begin":       {Usage: "NAME VERB [ARGUMENT...]", Run: begin},
 	"resolve":     {Usage: "CODE PAYLOAD", Run: resolve},
 	"line":        {Usage: "NAME SHELL-COMMANDS", Run: func(c script.Call) { shellLine(c, nil) }},
 	"contained":   {Usage: "NAME SHELL-COMMANDS", Run: func(c script.Call) { shellLine(c, container(c)) }},
@@ -52,8 +51,6 @@ func claim(c script.Call) { askFor(c, claimArgs(c.Args[2], c.Args[3], c.Args[4:]
 func askFor(c script.Call, args []string) {
 	fmt.Fprint(c.Script.Stdout(), ask(c.Box, c.Number(c.Args[0]), c.Args[1], args...))
 }
-
-func begin(c script.Call) { c.Launch(c.Args[0], process.Spec{Argv: c.Impl.Command(c.Args[1:]...)}) }
 
 // resolve puts the case's directory, as a JSON string, for WORK in the payload.
 func resolve(c script.Call) {

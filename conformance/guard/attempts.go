@@ -8,7 +8,7 @@ import (
 	"github.com/gcl-lock/gcl/conformance/sandbox"
 )
 
-const exitTimeout = 97
+const exitTimeout, exitLost = 97, 98
 
 // An attempt is one try at the guard, without waiting, through whichever interface the implementation has.
 type attempt struct {
@@ -53,7 +53,7 @@ func (a *attempt) won() bool {
 func (a *attempt) release() {
 	if a.call == nil {
 		// The loss of a marker has cases of its own.
-		a.actor.FinishWith("0, or 98 after a loss", func(code int) bool { return code == 0 || code == exitTimeout+1 })
+		a.actor.FinishWith("0, or 98 after a loss", func(code int) bool { return code == 0 || code == exitLost })
 		return
 	}
 	impl, dir := a.box.Impl, a.box.Dir

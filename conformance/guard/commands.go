@@ -41,7 +41,6 @@ var commands = map[string]script.Command{
 	"fake":      {Usage: "PROGRAM", Run: fake},
 	"install":   {Usage: "NAME [STEP...]", Run: install},
 	"within":    {Usage: "NAME SCRIPT", Run: within},
-	"launch":    {Usage: "NAME [ARGUMENT...]", Run: launch},
 }
 
 // The state of the one case that a worker plays.
@@ -156,5 +155,3 @@ func within(c script.Call) {
 	inner := c.RunCommand(c.Args[0]+"-inner", "--wait=0")
 	c.Launch(c.Args[0], process.Spec{Argv: c.Impl.Run(append([]string{"sh", "-c", c.Args[1], "sh"}, inner...))})
 }
-
-func launch(c script.Call) { c.Launch(c.Args[0], process.Spec{Argv: c.Impl.Command(c.Args[1:]...)}) }

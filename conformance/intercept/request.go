@@ -26,10 +26,15 @@ func (g *Gate) Attach() error {
 
 // Start starts cmd, and passes handle the calls that it and its children make on any file, one at a time.
 func Start(cmd *exec.Cmd, handle func(Request)) error {
+	return StartPrepared(cmd, func() error { return attach(true, handle) })
+}
+
+// StartPrepared starts cmd from a thread of its own, which prepare may change for good.
+func StartPrepared(cmd *exec.Cmd, prepare func() error) error {
 	started := make(chan error)
 	go func() {
-		runtime.LockOSThread() // Never unlocked, so that the filtered thread ends with this goroutine.
-		if err := attach(true, handle); err != nil {
+		runtime.LockOSThread() // Never unlocked, so that the prepared thread ends with this goroutine.
+		if err := prepare(); err != nil {
 			started <- err
 			return
 		}

@@ -16,7 +16,6 @@ import (
 )
 
 var clientCommands = map[string]script.Command{
-	"launch":   {Usage: "NAME ARGUMENT...", Run: func(c script.Call) { launch(c, c.Args[0], c.Args[1:]...) }},
 	"waiter":   {Usage: "NAME [STEP...]", Run: waiter},
 	"json":     {Usage: "OBJECT", Run: checkJSON},
 	"took":     {Usage: "MORE-THAN [LESS-THAN]", Run: took},

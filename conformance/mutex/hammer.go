@@ -67,6 +67,7 @@ type turn struct {
 }
 
 func playHammer(b *sandbox.Box, impls []*adapter.Impl, seed uint64) {
+	b.Use(&adapter.Impl{}) // Each wrapper gets only its own implementation's variables.
 	h := &hammer{box: b, mishaps: make(chan func(*turn), victims)}
 	var err error
 	// The run's own server must stay up for the other cases.
@@ -134,7 +135,7 @@ func (h *hammer) takeTurn(ctx context.Context, impl *adapter.Impl, id int, name 
 	}
 	endProgram()
 	exit, err := t.wrapper.Wait(ctx)
-	t.succeeded = err == nil && exit.Code == 0
+	t.succeeded = t.ran && err == nil && exit.Code == 0
 	_, t.left, _ = helper.ReadMark(left) // A program that was stopped leaves none.
 	if t.succeeded {
 		h.clean.Add(1)

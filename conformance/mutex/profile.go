@@ -84,6 +84,7 @@ func start(ctx context.Context) (env []string, stop func(), err error) {
 // prepare gives each case an empty table, a home directory with no profiles, and wrappers that lock the id x.
 func prepare(b *sandbox.Box) {
 	b.UnsetPrefixed("MUTEX_", "PG", "DATABASE_URL=", clusterVariable+"=")
+	b.Set(b.Impl.Env...)
 	b.Set("HOME="+b.Work, "USERPROFILE="+b.Work, "APPDATA="+b.Work, "XDG_CONFIG_HOME="+filepath.Join(b.Work, "config"))
 	b.Wrap = func(argv []string, options ...string) []string {
 		return b.Impl.Command(slices.Concat([]string{"lock", "x"}, options, []string{"--"}, argv)...)

@@ -136,6 +136,7 @@ func (p *Process) reap(cmd *exec.Cmd) {
 	p.stdout.drain()
 	p.stderr.drain()
 	close(p.done)
+	p.tree.rootReaped()
 }
 
 func inheritedMarks() []string {

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 type tree struct {
 	session int
 	mark    []byte
+	// reaped is set once the root is gone, and abandoned if it left nobody in its session.
+	reaped, abandoned atomic.Bool
 }
 
 // A signal that this process was started ignoring, as under nohup or a shell's "&", would stay ignored in every child,
@@ -39,10 +42,24 @@ func adopt(pid int, mark string) (*tree, error) {
 	return &tree{session: pid, mark: []byte(mark)}, nil
 }
 
+func (t *tree) rootReaped() {
+	t.reaped.Store(true)
+	t.abandoned.Store(!slices.ContainsFunc(allPids(), func(pid int) bool {
+		session, err := unix.Getsid(pid)
+		return err == nil && session == t.session
+	}))
+}
+
+// ownsSession is false once the session's id may be a stranger's. The system gives it out again when its last member ends.
+func (t *tree) ownsSession() bool {
+	return !t.reaped.Load() || !t.abandoned.Load() && !Alive(t.session)
+}
+
 func (t *tree) members() []int {
+	ownsSession := t.ownsSession()
 	return slices.DeleteFunc(allPids(), func(pid int) bool {
 		session, err := unix.Getsid(pid)
-		belongs := err == nil && (session == t.session || bytes.Contains(environment(pid), t.mark))
+		belongs := err == nil && (ownsSession && session == t.session || bytes.Contains(environment(pid), t.mark))
 		return !belongs || !Alive(pid)
 	})
 }
@@ -51,7 +68,7 @@ func (t *tree) members() []int {
 // members cannot see each other go.
 func (t *tree) signal(s syscall.Signal) bool {
 	members := t.members()
-	if len(members) > 0 {
+	if len(members) > 0 && t.ownsSession() {
 		_ = syscall.Kill(-t.session, s)
 	}
 	for _, pid := range members {

@@ -90,6 +90,8 @@ func (t *tree) kill() {
 	}
 }
 
+func (t *tree) rootReaped() {}
+
 func (t *tree) close() { _ = windows.CloseHandle(t.job) }
 
 func (t *tree) controlAll(call *windows.LazyProc) error {

@@ -17,7 +17,7 @@ import (
 
 // Each schedule is played by a process of its own, in a pid namespace where the system allows one. That is for speed:
 // an implementation may read the process table, every file that it opens for that is a call to be answered, and with
-// all schedules in one table those were 95% of the calls.
+// all schedules in one table those would be most of the calls.
 const (
 	workerMode    = "race-schedule"
 	isolationMode = "race-isolation"

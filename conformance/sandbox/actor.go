@@ -7,13 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gcl-lock/gcl/conformance/helper"
+	"github.com/gcl-lock/gcl/conformance/intercept"
 	"github.com/gcl-lock/gcl/conformance/process"
 )
 
@@ -110,18 +110,14 @@ func (b *Box) launcher() func(*exec.Cmd) error {
 		return nil
 	}
 	return func(cmd *exec.Cmd) error {
-		started := make(chan error)
-		go func() {
-			runtime.LockOSThread() // Never unlocked, so that the prepared thread ends with this goroutine.
+		return intercept.StartPrepared(cmd, func() error {
 			for _, prepare := range preparations {
 				if err := prepare(); err != nil {
-					started <- unpreparedError{err}
-					return
+					return unpreparedError{err}
 				}
 			}
-			started <- cmd.Start()
-		}()
-		return <-started
+			return nil
+		})
 	}
 }
 

@@ -139,6 +139,7 @@ func (b *Box) Set(entries ...string) { b.env = append(b.env, entries...) }
 
 // Use makes another implementation the one that is started from now on.
 func (b *Box) Use(impl *adapter.Impl) {
+	b.env = slices.DeleteFunc(b.env, func(entry string) bool { return slices.Contains(b.Impl.Env, entry) })
 	b.Impl = impl
 	b.Set(impl.Env...)
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gcl-lock/gcl/conformance/process"
 )
 
 var generalCommands = map[string]Command{
@@ -21,6 +23,7 @@ var generalCommands = map[string]Command{
 	"release":   {"NAME", func(c Call) { c.Release(c.Args[0]) }},
 	"finish":    {"NAME CODE", func(c Call) { c.Finish(c.Actor(c.Args[0]), c.Args[1]) }},
 	"impl":      {"CODE [ARGUMENT...]", impl},
+	"launch":    {"NAME [ARGUMENT...]", func(c Call) { c.Launch(c.Args[0], process.Spec{Argv: c.Impl.Command(c.Args[1:]...)}) }},
 	"wrap":      {"CODE PROGRAM [ARGUMENT...]", wrap},
 	"pipe":      {"FILE CODE [STEP...]", pipe},
 	"shell":     {"NAME FILE [ARGUMENT...]", shell},

@@ -100,6 +100,7 @@ func (s *Suite) play(ctx context.Context, impl *adapter.Impl, c Case, patience t
 		return result, false
 	}
 	if err != nil {
+		c.Requirements = nil // So it counts as a MUST, whatever the case is about.
 		verdict = sandbox.Verdict{Outcome: report.Failed, Failure: &report.Failure{Expected: "the case can be played", Actual: err.Error()}}
 	}
 	return report.Case{
