@@ -92,7 +92,7 @@ func (s *Store) readAll(wanted func(content []byte) bool) ([]*Lock, error) {
 	}
 	prefix := s.Dir() + separator
 	locks, failures := make([]*Lock, len(entries)), make([]error, len(entries))
-	inParallel(len(entries), 64, func(i int) {
+	inParallel(len(entries), func(i int) {
 		if strings.HasSuffix(entries[i].Name(), lockSuffix) {
 			locks[i], failures[i] = s.glance(prefix+entries[i].Name(), wanted)
 		}
@@ -112,8 +112,9 @@ func (s *Store) readAll(wanted func(content []byte) bool) ([]*Lock, error) {
 	return slices.DeleteFunc(locks, func(lock *Lock) bool { return lock == nil }), errors.Join(failures...)
 }
 
-// inParallel does the work for each number below count, with a further thread for every so many.
-func inParallel(count, perThread int, work func(i int)) {
+// inParallel does the work for each number below count. A few are not worth a thread.
+func inParallel(count int, work func(i int)) {
+	const batch = 64
 	var next atomic.Int64
 	var helpers sync.WaitGroup
 	drain := func() {
@@ -121,7 +122,7 @@ func inParallel(count, perThread int, work func(i int)) {
 			work(i)
 		}
 	}
-	for range min((count-1)/perThread, runtime.GOMAXPROCS(0)-1) {
+	for range min(count/batch, runtime.GOMAXPROCS(0)-1) {
 		helpers.Go(drain)
 	}
 	drain()

@@ -100,7 +100,7 @@ func TestRebindLosesToATakeover(t *testing.T) {
 
 // The original can change a lock after the last comparison, even while we have the guard.
 func TestALockThatChangesAtTheLastMomentIsPutBack(t *testing.T) {
-	steps := map[string]func(*Lock) error{"remove": func(judged *Lock) error { return judged.takeAway(judged.Path + ".aside") }}
+	steps := map[string]func(*Lock) error{"remove": (*Lock).takeAway}
 	if runtime.GOOS != "windows" {
 		steps["replace"] = func(judged *Lock) error {
 			draft := filepath.Join(filepath.Dir(judged.Path), "draft")
@@ -216,7 +216,7 @@ func fill(tb testing.TB, s *Store, records int) {
 }
 
 func TestReleaseAllLeavesOnlyTheLocksOfOthers(t *testing.T) {
-	const records = 600 // More than two batches.
+	const records = 600 // Enough for several threads.
 	s, place := newStore(t)
 	fill(t, s, records)
 	other := claim(t, s, place, Holder{PID: os.Getppid()}, Claimed)

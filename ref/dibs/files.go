@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
@@ -150,38 +149,16 @@ func (l *Lock) swapFor(draft string) error {
 }
 
 // remove deletes the lock. It needs the guard.
-func (l *Lock) remove() error { return l.removeBy(osfile.Sibling(l.Path)) }
-
-// removeBy is remove, by way of a given unused name.
-func (l *Lock) removeBy(aside string) error {
+func (l *Lock) remove() error {
 	if !l.isAt(l.Path) {
 		return errChanged
 	}
-	return l.takeAway(aside)
-}
-
-// removeAll is remove for many locks of one directory. The kernel makes one change to a directory at a time, so each
-// batch is moved to a directory of its own, where deleting holds nobody up.
-func removeAll(locks []*Lock) []error {
-	const batch = 256
-	failures := make([]error, len(locks))
-	inParallel((len(locks)+batch-1)/batch, 1, func(number int) {
-		first := number * batch
-		aside := osfile.Sibling(locks[first].Path)
-		// Removing a lock frees space, so it must not need any.
-		if os.Mkdir(aside, 0o777) == nil {
-			defer os.Remove(aside)
-			aside = filepath.Join(aside, "record")
-		}
-		for i := first; i < min(first+batch, len(locks)); i++ {
-			failures[i] = locks[i].removeBy(aside + strconv.Itoa(i))
-		}
-	})
-	return failures
+	return l.takeAway()
 }
 
 // takeAway, like swapFor, puts back a lock that turns out to be another.
-func (l *Lock) takeAway(aside string) error {
+func (l *Lock) takeAway() error {
+	aside := osfile.Sibling(l.Path)
 	if err := moveAside(l.Path, aside); errors.Is(err, fs.ErrNotExist) {
 		return errChanged
 	} else if err != nil {

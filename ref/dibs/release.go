@@ -78,7 +78,8 @@ func (s *Store) ReleaseAll(ctx context.Context, who Holder) (released []*Lock, e
 		return nil, nil
 	}
 	err = s.guarded(ctx, func() error {
-		failures := removeAll(locks)
+		failures := make([]error, len(locks))
+		inParallel(len(locks), func(i int) { failures[i] = locks[i].remove() })
 		for i, failure := range failures {
 			if failure == nil {
 				released = append(released, locks[i])
