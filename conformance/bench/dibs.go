@@ -47,6 +47,7 @@ func dibsScenarios(size scale) []scenario {
 	}
 	return append(all, scenario{
 		name: fmt.Sprintf("release-all/%d-own", many), title: fmt.Sprintf("`release-all` of %d records", many), rounds: 3,
+		floor: floor{"rm -r", func(s *stage) turn { return s.deleting(many) }},
 		prepare: func(s *stage) turn {
 			c := newClaimant(s)
 			return func() float64 {
@@ -57,6 +58,19 @@ func dibsScenarios(size scale) []scenario {
 			}
 		},
 	})
+}
+
+// deleting times the deletion of files like records, unread.
+func (s *stage) deleting(records int) turn {
+	rm := s.requireProgram("rm")
+	return func() float64 {
+		for i := range records {
+			s.write(s.dibsRecord(strconv.Itoa(i)), description)
+		}
+		elapsed := s.time([]string{rm, "-r", s.dibsLocks()})
+		s.expect(len(s.dibsRecords()) == 0, "records are left")
+		return elapsed
+	}
 }
 
 // A claimant is a live holder with dibs on the working directory.
