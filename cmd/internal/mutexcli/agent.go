@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -142,11 +143,12 @@ func (a *agentCall) read(command agentCommand, options *pflag.FlagSet) error {
 	if !options.Changed("expiration") {
 		a.expiration = lease
 	}
-	if a.try {
+	switch {
+	case a.try:
 		a.maxWait = 0
-	} else if !options.Changed("max-wait") {
+	case !options.Changed("max-wait"):
 		a.maxWait = wait
-	} else if options.Lookup("max-wait").Value.String() == "-1" {
+	case options.Lookup("max-wait").Value.String() == strconv.Itoa(waitForLease):
 		a.maxWait = a.expiration
 	}
 	return nil
