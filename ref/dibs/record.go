@@ -39,7 +39,7 @@ type Record struct {
 	Agent, Session, Owner, Description, Hostname, Nonce, AcquiredAt string
 
 	process process
-	// raw keeps the keys that we do not know.
+	// raw is the content of the file.
 	raw []byte
 	// unknown has the members that others have added, each after a comma.
 	unknown []byte
