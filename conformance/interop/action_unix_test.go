@@ -110,12 +110,12 @@ func TestTheActionFailsOnlyAfterWritingEveryReport(t *testing.T) {
 
 func TestOtherProfilesLeaveOutThePorts(t *testing.T) {
 	got := runAction(t, map[string]string{"implementations": "mine", "profile": "dibs"}, "", "mine")
-	if got.code != 0 || got.calls != "run [--] [mine]\ninterop [--work-dir] [failed] [--] [gcl] [mine]\n" ||
+	if got.code != 0 || got.calls != "run [--] [mine]\ninterop [--] [gcl] [mine]\n" ||
 		got.summary != "summary of dibs in dibs-suite-2-mine.md\nsummary of dibs in dibs-interop.md\n" {
 		t.Errorf("%+v", got)
 	}
 	got = runAction(t, map[string]string{"suite-on-ours": "true", "profile": "mutex"}, "")
-	if got.code != 0 || got.calls != "run [--] [gcl]\ninterop [--work-dir] [failed] [--] [gcl] [gcl]\n" {
+	if got.code != 0 || got.calls != "run [--] [gcl]\ninterop [--] [gcl] [gcl]\n" {
 		t.Errorf("%+v", got)
 	}
 	got = runAction(t, map[string]string{"implementations": "mine", "profile": "dips"}, "", "mine")

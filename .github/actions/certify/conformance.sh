@@ -91,7 +91,8 @@ for ((i = first; i < ${#impls[@]}; i++)); do
 done
 # With nobody else to play, gcl plays itself.
 if ((${#impls[@]} == 1)); then impls+=("${impls[0]}"); fi
-judge interop interop --work-dir "$reports/failed" "${interop_flags[@]}" -- "${impls[@]}"
+if [[ $profile == commit-lock ]]; then interop_flags=(--work-dir "$reports/failed" "${interop_flags[@]}"); fi
+judge interop interop "${interop_flags[@]}" -- "${impls[@]}"
 
 echo "The reports are in $reports"
 if ((${#failed[@]})); then
