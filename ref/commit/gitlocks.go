@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/gcl-lock/gcl/ref/internal/gitdir"
-	"github.com/gcl-lock/gcl/ref/internal/osfile"
 	"github.com/gcl-lock/gcl/ref/internal/proc"
 	"github.com/gcl-lock/gcl/ref/internal/sleep"
 )
@@ -85,14 +84,8 @@ func (r *repo) orphans(ctx context.Context, holds spans, limit time.Duration) []
 // worktrees returns the repository's main checkout and its linked ones.
 func (r *repo) worktrees() []proc.Checkout {
 	all := []proc.Checkout{{GitDir: r.commonDir, Top: filepath.Dir(r.commonDir)}}
-	entries, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees"))
-	for _, entry := range entries {
-		gitDir := filepath.Join(r.commonDir, "worktrees", entry.Name())
-		dotGit, _ := osfile.ReadLine(filepath.Join(gitDir, "gitdir"))
-		if !filepath.IsAbs(dotGit) {
-			dotGit = filepath.Join(gitDir, dotGit)
-		}
-		all = append(all, proc.Checkout{GitDir: gitDir, Top: filepath.Dir(dotGit)})
+	for gitDir, top := range gitdir.Linked(r.commonDir) {
+		all = append(all, proc.Checkout{GitDir: gitDir, Top: top})
 	}
 	return all
 }

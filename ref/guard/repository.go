@@ -71,24 +71,19 @@ func (r repository) inCommon(name string) string {
 	return filepath.Join(r.common, name)
 }
 
-// roots lists the worktrees, sorted. It reads what `git worktree list` does.
+// roots lists the worktrees, sorted.
 func (r repository) roots() []string {
 	roots := []string{r.top, cmp.Or(r.alias, r.top)}
 	if filepath.Base(r.common) == ".git" {
 		roots = append(roots, filepath.Dir(r.common))
 	}
-	linked, _ := os.ReadDir(r.inCommon("worktrees"))
-	for _, entry := range linked {
-		own := filepath.Join(r.common, "worktrees", entry.Name())
-		dotGit, _ := osfile.ReadLine(filepath.Join(own, "gitdir"))
-		if dotGit == "" {
+	for _, top := range gitdir.Linked(r.common) {
+		if top == "" {
 			continue
-		} else if !filepath.IsAbs(dotGit) {
-			dotGit = filepath.Join(own, dotGit)
 		}
 		// A sandbox may hide a worktree in which others work.
-		resolved, _ := osfile.RealPath(filepath.Dir(dotGit))
-		roots = append(roots, cmp.Or(resolved, filepath.Dir(dotGit)))
+		resolved, _ := osfile.RealPath(top)
+		roots = append(roots, cmp.Or(resolved, top))
 	}
 	slices.Sort(roots)
 	return slices.Compact(roots)

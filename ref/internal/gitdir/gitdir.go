@@ -39,6 +39,28 @@ func CommonDir(gitDir string) string {
 	return filepath.Join(gitDir, dir)
 }
 
+// Linked returns the top of each linked worktree by its git dir, as `git worktree list` reads them. A top may have
+// symlinks, and is empty if git has no note of it. Outside a repository, commonDir is empty and there are none.
+func Linked(commonDir string) map[string]string {
+	if commonDir == "" {
+		return nil
+	}
+	tops := map[string]string{}
+	entries, _ := os.ReadDir(filepath.Join(commonDir, "worktrees"))
+	for _, entry := range entries {
+		gitDir := filepath.Join(commonDir, "worktrees", entry.Name())
+		switch dotGit, _ := osfile.ReadLine(filepath.Join(gitDir, "gitdir")); {
+		case dotGit == "":
+			tops[gitDir] = ""
+		case filepath.IsAbs(dotGit):
+			tops[gitDir] = filepath.Dir(dotGit)
+		default:
+			tops[gitDir] = filepath.Dir(filepath.Join(gitDir, dotGit))
+		}
+	}
+	return tops
+}
+
 // Find returns the git dir of the current directory. If there is none, the error is git's own explanation.
 func Find(ctx context.Context) (string, error) {
 	if found, certain := Discover(); certain {
