@@ -1,42 +1,45 @@
 #!/usr/bin/env pwsh
 # The commit lock for PowerShell 7 and Windows PowerShell 5.1: the core protocol and re-entry. Ids such as STALE-3
 # name requirements in gcl's spec/commit-lock.md.
-# PowerShell compiles each distinct member, operator and conversion at its first use, and seeks a short type name in every
-# assembly. So an uncontended run passes strings, indexes its hashtables, spells types in full, and loads no module or regex.
+# PowerShell compiles each function, and each member, operator and conversion for each type, at its first use. So an uncontended
+# run passes strings, indexes its hashtables, loads no module or regex, and leaves what is rare to other functions. A private
+# variable spares a function the storage class that PowerShell would generate for its locals.
 # SPDX-License-Identifier: MIT
 
-# `run` calls this file again with its command, because `exit` ends the nearest script file and no more.
-if ($args.Count -eq 1 -and $args[0] -is [scriptblock]) { & $args[0]; return }
-
-function Get-LockUsage {
-    'usage: git-commit-lock.ps1 run "<PowerShell text>"
+# Answers a command line that has no text to run, and ends the script.
+function Exit-LockWithHelp([string] $Line) {
+    [string] $usage = 'usage: git-commit-lock.ps1 run "<PowerShell text>"
        git-commit-lock.ps1 capabilities | --help
        . git-commit-lock.ps1    (for Lock-Acquire, Lock-Release)
 Runs the text under the commit lock of this checkout and exits with its code, or with 96 (misuse, or the lock
 cannot be created), 97 (timed out) or 98 (the lock was lost while the text ran; check git log).
 Settings: AGENT_LOCK_PATH, AGENT_LOCK_LOG and, in seconds, AGENT_LOCK_STALE_SECS (300),
 AGENT_LOCK_CLAIM_STALE_SECS (60), AGENT_LOCK_POLL_SECS (2) and AGENT_LOCK_MAX_WAIT (420).'
+    if ($Line -in '--help', '-h', '-?') { $usage; exit 0 }
+    if ($Line -eq 'capabilities') { 're-entry'; exit 0 }
+    [System.Console]::Error.WriteLine($usage); exit 96
 }
 
 # --- Files ---
 
 function Read-LockText([string] $Path) {
-    [byte[]] $bytes = [byte[]]::new(4096)
-    [System.IO.FileStream] $stream = [System.IO.File]::Open($Path, 'Open', 'Read', 'ReadWrite, Delete')
-    try { return [System.Text.Encoding]::UTF8.GetString($bytes, 0, $stream.Read($bytes, 0, 4096)) } finally { $stream.Dispose() }
+    [System.IO.FileStream] $private:stream = [System.IO.File]::Open($Path, 'Open', 'Read', 'ReadWrite, Delete')
+    try { [System.Text.Encoding]::UTF8.GetString([System.IO.BinaryReader]::new($stream).ReadBytes(4096)) }
+    finally { $stream.Dispose() }
 }
 
 # Returns absent, empty, filled or foreign, without opening the file.
 function Get-LockFileKind([System.IO.FileInfo] $File) {
-    [string] $flags = $File.get_Attributes() # The property would swallow an error.
+    [string] $private:flags = $File.get_Attributes() # The property would swallow an error.
     if ($flags -eq '-1') { return 'absent' }
-    if ($flags.Contains('Directory') -or $flags.Contains('Device') -or $flags.Contains('ReparsePoint')) { return 'foreign' }
-    if ($File.Length -gt 0) { return 'filled' }
-    if ($GitCommitLock.Posix) { # To .NET a FIFO, socket or device is an empty file.
-        [object] $item = Get-Item -LiteralPath $File.FullName -Force -ErrorAction Ignore
-        if ($null -ne $item -and $null -ne $item.UnixStat -and $item.UnixStat.ItemType -ne 'File') { return 'foreign' }
-    }
-    return 'empty'
+    if ($flags -like '*Directory*' -or $flags -like '*Device*' -or $flags -like '*ReparsePoint*') { return 'foreign' }
+    if ($File.Length -gt 0) { 'filled' } elseif (Test-LockSpecialFile $File) { 'foreign' } else { 'empty' }
+}
+
+# To .NET a FIFO, socket or device is an empty file.
+function Test-LockSpecialFile([System.IO.FileInfo] $File) {
+    [object] $item = if ($GitCommitLock.Posix) { Get-Item -LiteralPath $File.FullName -Force -ErrorAction Ignore }
+    return $null -ne $item -and $null -ne $item.UnixStat -and $item.UnixStat.ItemType -ne 'File'
 }
 
 # Returns the class of what is at the path and, for a record, its first two lines.
@@ -56,10 +59,18 @@ function Read-LockRecord([string] $Path) {
     return @{ Class = $class; Token = ''; Owner = '' }
 }
 
-function Read-LockPatiently([string] $Path) {
+# Returns ours if the file holds one of the tokens, or else its class. A record as we wrote it needs no parsing.
+function Compare-LockRecord([string] $Path, [string] $Tokens) {
+    [string] $private:text = ''
+    try { if ((Get-LockFileKind $Path) -eq 'filled') { $text = Read-LockText $Path } } catch { $text = '' }
+    if ($text.StartsWith("$Tokens`n", 'Ordinal')) { 'ours' } else { Compare-LockPatiently $Path $Tokens }
+}
+
+function Compare-LockPatiently([string] $Path, [string] $Tokens) {
     foreach ($delay in 20, 40, 80, 160, 320, 320, 320, 0) {
         [hashtable] $record = Read-LockRecord $Path
-        if ($record['Token'] -or $record.Class -notin 'empty', 'unreadable' -or $delay -eq 0) { return $record }
+        if (Test-LockToken $record $Tokens) { return 'ours' }
+        if ($record.Class -notin 'empty', 'unreadable' -or $delay -eq 0) { return $record.Class }
         [System.Threading.Thread]::Sleep($delay)
     }
 }
@@ -70,45 +81,41 @@ function Test-LockToken([hashtable] $Record, [string] $List) {
 }
 
 # Creates the file exclusively, with a new token. Returns created, taken or failed.
-function New-LockRecord([string] $Path) {
-    [string] $cause = ''
-    foreach ($try in 1..6) {
-        [System.IO.FileStream] $stream = $null
-        try {
-            if ((Get-LockFileKind $Path) -ne 'absent') { return 'taken' }
-            if ($cause) { $null = [System.IO.Directory]::CreateDirectory([System.IO.Path]::GetDirectoryName($Path)) }
-            [string] $random = "$([System.IO.Path]::GetRandomFileName()).$([System.IO.Path]::GetRandomFileName())"
-            $GitCommitLock['Attempt'] = "tok.ps.$PID.$random"
-            [byte[]] $bytes = [System.Text.Encoding]::UTF8.GetBytes("$($GitCommitLock['Attempt'])`n$($GitCommitLock['Owner'])`n")
-            $stream = [System.IO.File]::Open($Path, 'CreateNew', 'Write', 'ReadWrite, Delete')
-            try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
-            return 'created'
-        } catch {
-            [System.Exception] $failure = $_.Exception.GetBaseException()
-            $cause = $failure.Message
-            # On a full disk the create succeeds, and its empty file would block everyone.
-            if ($null -ne $stream) { $null = Remove-LockFile $Path; break }
-            # EEXIST or ERROR_FILE_EXISTS: a rival got there first, though it may be gone again.
-            if (($failure.HResult -band 65535) -in 17, 80 -and
-                [System.IO.Directory]::Exists([System.IO.Path]::GetDirectoryName($Path))) { return 'taken' }
-            [System.Threading.Thread]::Sleep(20) # Windows denies access to a name while its deletion is pending.
-        }
+function New-LockRecord([string] $Path, [int] $Retries) {
+    [System.IO.FileStream] $private:stream = $null
+    try {
+        if ((Get-LockFileKind $Path) -ne 'absent') { return 'taken' }
+        [string] $token = "tok.ps.$PID.$([System.IO.Path]::GetRandomFileName()).$([System.IO.Path]::GetRandomFileName())"
+        $GitCommitLock['Attempt'] = $token
+        [byte[]] $bytes = [System.Text.Encoding]::UTF8.GetBytes("$token`n$($GitCommitLock['Owner'])`n")
+        $stream = [System.IO.File]::Open($Path, 'CreateNew', 'Write', 'ReadWrite, Delete')
+        try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
+        return 'created'
+    } catch { return Resolve-LockFailedCreate $Path $Retries $_ $stream }
+}
+
+function Resolve-LockFailedCreate([string] $Path, [int] $Retries, [object] $Failure, [System.IO.FileStream] $Opened) {
+    [string] $dir = [System.IO.Path]::GetDirectoryName($Path)
+    [bool] $existed = ($Failure.Exception.GetBaseException().HResult -band 65535) -in 17, 80 # EEXIST, ERROR_FILE_EXISTS
+    if ($null -ne $Opened) { $null = Remove-LockFile $Path } # On a full disk, the empty file would block everyone.
+    elseif ($existed -and [System.IO.Directory]::Exists($dir)) { return 'taken' } # The rival may be gone again.
+    elseif ($Retries -lt 5) {
+        [System.Threading.Thread]::Sleep(20) # Windows denies access to a name while its deletion is pending.
+        try { $null = [System.IO.Directory]::CreateDirectory($dir); return New-LockRecord $Path ($Retries + 1) }
+        catch { $Failure = $_ }
     }
-    Write-LockNote "cannot create ${Path}: $cause"
+    Write-LockNote "cannot create ${Path}: $($Failure.Exception.GetBaseException().Message)"
     return 'failed'
 }
 
 function Remove-LockFile([string] $Path) { try { [System.IO.File]::Delete($Path); return $true } catch { return $false } }
 
-# Deletes the file while it holds the token. Returns deleted, stuck, or the class of what is there instead.
-function Remove-LockRecord([string] $Path, [string] $Token) {
-    foreach ($try in 1..5) {
-        [hashtable] $record = Read-LockPatiently $Path
-        if (-not (Test-LockToken $record $Token)) { return $record.Class }
-        if (Remove-LockFile $Path) { return 'deleted' }
-        [System.Threading.Thread]::Sleep(20)
-    }
-    return 'stuck'
+# Deletes the file while it holds one of the tokens. Returns deleted, stuck, or the class of what is there instead.
+function Remove-LockRecord([string] $Path, [string] $Tokens, [int] $Retries) {
+    [string] $private:found = Compare-LockRecord $Path $Tokens
+    if ($found -ne 'ours') { return $found }
+    try { [System.IO.File]::Delete($Path); return 'deleted' } catch { [System.Threading.Thread]::Sleep(20) }
+    if ($Retries -lt 4) { Remove-LockRecord $Path $Tokens ($Retries + 1) } else { 'stuck' }
 }
 
 # --- Messages ---
@@ -130,25 +137,28 @@ function Add-LockLineOnWindows([string] $Path, [string] $Line) {
     try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
 }
 
+# Readies a log that is missing, empty or full. Returns false if the file is something else.
+function Reset-LockLog([System.IO.FileInfo] $File, [string] $Kind) {
+    if ($Kind -eq 'absent') { $File.Directory.Create() }
+    if ($Kind -eq 'log') { $File.Open('Truncate', 'Write', 'ReadWrite, Delete').Dispose() }
+    if ($Kind -eq 'foreign' -and (Test-LockFirstTime 'log')) { Write-LockNote "$File is not a lock log, so nothing is logged" }
+    return $Kind -ne 'foreign'
+}
+
 # Logs text that has no control characters.
 function Add-LockEvent([string] $Text) {
     try {
-        [string] $path = $GitCommitLock['Log']
-        [System.IO.FileInfo] $file = $path
+        [System.IO.FileInfo] $private:file = $GitCommitLock['Log']
         [string] $kind = Get-LockFileKind $file
-        [string] $start = if ($kind -eq 'filled') { Read-LockText $path } else { '' }
-        if ($kind -eq 'foreign' -or ($start -and $start -cnotlike '????-??-?? ??:??:?? `[pid=*')) {
-            if (Test-LockFirstTime 'log') { Write-LockNote "$path is not a lock log, so nothing is logged" }
-            return
-        }
-        if ($kind -eq 'absent') { $file.Directory.Create() }
-        if ($start -and $file.Length -gt 1MB) { $file.Open('Truncate', 'Write', 'ReadWrite, Delete').Dispose() }
-        [string] $line = "$(('{0:s}' -f [datetime]::Now).Replace('T', ' ')) [pid=$PID] $Text`n"
+        [string] $start = if ($kind -eq 'filled') { Read-LockText $GitCommitLock['Log'] } else { '' }
+        if ($start) { $kind = if ($start -clike '????-??-?? ??:??:?? `[pid=*') { 'log' } else { 'foreign' } }
+        if (($kind -ne 'log' -or $file.Length -gt 1MB) -and -not (Reset-LockLog $file $kind)) { return }
+        [string] $now = '{0:u}' -f [datetime]::Now
+        [string] $line = "$($now.TrimEnd('Z')) [pid=$PID] $Text`n"
         # .NET's append mode writes where the end was at the time of opening, and so overwrites rivals' lines (LOG-12).
-        if ($GitCommitLock['Posix']) {
-            [string[]] $arguments = '-c', 'exec 2>&-; printf %s "$1" >>"$0"', $path, $line
-            [System.Diagnostics.Process]::Start('/bin/sh', $arguments).WaitForExit()
-        } else { Add-LockLineOnWindows $path $line }
+        [string[]] $arguments = '-c', 'exec 2>&-; printf %s "$1" >>"$0"', $GitCommitLock['Log'], $line
+        if ($GitCommitLock['Posix']) { [System.Diagnostics.Process]::Start('/bin/sh', $arguments).WaitForExit() }
+        else { Add-LockLineOnWindows $GitCommitLock['Log'] $line }
     } catch { return } # LOG-9
 }
 
@@ -173,42 +183,48 @@ function Update-LockLimit([hashtable] $Limits) {
 
 # True at the top of an ordinary checkout, where there is no need to start git.
 function Test-LockAtTop([string] $Directory) {
+    [string] $private:dir = "$Directory/.git"
     if ($env:GIT_DIR -or $env:GIT_COMMON_DIR -or $env:GIT_OBJECT_DIRECTORY) { return $false }
-    foreach ($name in 'objects', 'refs') { if (-not [System.IO.Directory]::Exists("$Directory/.git/$name")) { return $false } }
-    try { return (Read-LockText "$Directory/.git/HEAD").StartsWith('ref: refs/', 'Ordinal') } catch { return $false }
+    try {
+        return (Get-LockFileKind "$dir/objects") -ne 'absent' -and (Get-LockFileKind "$dir/refs") -ne 'absent' -and
+            (Read-LockText "$dir/HEAD").StartsWith('ref: refs/', 'Ordinal')
+    } catch { return $false }
 }
 
-# Returns the git dir of a directory, or ''.
-function Get-LockGitDir([string] $Directory) {
+# Returns the directory for the paths that are not set, as a rule the git dir, or '' if there is no place for the lock.
+function Find-LockDirectory([string] $Here, [string] $Caller) {
+    if ($env:AGENT_LOCK_PATH -and $env:AGENT_LOCK_LOG) { return $Here }
+    [string] $private:words = 'rev-parse --absolute-git-dir'
     try {
+        [string] $program = '/usr/bin/env' # Given a bare name, .NET would prefer a program in the current directory.
+        if ($GitCommitLock['Posix']) { $words = "git $words" }
+        else { $program = $ExecutionContext.InvokeCommand.GetCommand('git', 'Application').Path }
         [System.Diagnostics.Process] $git = [System.Diagnostics.Process]::Start([System.Diagnostics.ProcessStartInfo] @{
-            # Given a bare name, .NET would prefer a program in the current directory.
-            FileName = $ExecutionContext.InvokeCommand.GetCommand('git', 'Application').Path
-            Arguments = 'rev-parse --absolute-git-dir'; WorkingDirectory = $Directory; UseShellExecute = $false
+            FileName = $program; Arguments = $words; WorkingDirectory = $Here; UseShellExecute = $false
             RedirectStandardOutput = $true; RedirectStandardError = $true; StandardOutputEncoding = [System.Text.Encoding]::UTF8
         })
         $git.BeginErrorReadLine()
-        return $git.StandardOutput.ReadToEnd().TrimEnd("`n")
-    } catch { return '' }
+        [string] $dir = $git.StandardOutput.ReadToEnd().TrimEnd("`n")
+    } catch { [string] $dir = '' }
+    if ($dir) { return $dir } elseif ($env:AGENT_LOCK_PATH) { return $Here }
+    Write-LockNote 'not inside a git repository that git accepts, and AGENT_LOCK_PATH is not set'
+    if ($Caller -eq 'run') { return '' }
+    Write-LockNote "WARNING: using commit.lock in $Here"
+    return $Here
 }
 
 # Reads the settings for `run` or a `session`. Returns false if there is no place for the lock.
 function Initialize-Lock([string] $Caller) {
-    [hashtable] $state = $GitCommitLock
+    [hashtable] $private:state = $GitCommitLock
     $state['Limits'] = @{ STALE_SECS = 300; CLAIM_STALE_SECS = 60; MAX_WAIT = 420; POLL_SECS = 2 }
     if ($env:AGENT_LOCK_STALE_SECS -or $env:AGENT_LOCK_CLAIM_STALE_SECS -or $env:AGENT_LOCK_MAX_WAIT -or
         $env:AGENT_LOCK_POLL_SECS) { Update-LockLimit $state['Limits'] }
-
-    # Set-Location does not move the directory against which .NET resolves paths.
-    [string] $here = $ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath
-    [string] $dir = if ($env:AGENT_LOCK_PATH -and $env:AGENT_LOCK_LOG) { $here }
-    elseif (Test-LockAtTop $here) { "$here/.git" } else { Get-LockGitDir $here }
-    if ($dir -eq '' -and -not $env:AGENT_LOCK_PATH) {
-        Write-LockNote 'not inside a git repository that git accepts, and AGENT_LOCK_PATH is not set'
-        if ($Caller -eq 'run') { return $false }
-        Write-LockNote "WARNING: using commit.lock in $here"
+    [string] $here = $PWD # A session may have overwritten it, or be on a drive that .NET does not know.
+    if (-not $state['OwnsProcess'] -or $here -notlike '/*') {
+        $here = $ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath
     }
-    if ($dir -eq '') { $dir = $here }
+    [string] $dir = if (Test-LockAtTop $here) { "$here/.git" } else { Find-LockDirectory $here $Caller }
+    if ($dir -eq '') { return $false }
     $state['Path'] = "$dir/commit.lock"
     $state['Log'] = "$dir/git-commit-lock.log"
     if ($env:AGENT_LOCK_PATH) { $state['Path'] = [System.IO.Path]::Combine($here, $env:AGENT_LOCK_PATH) }
@@ -250,8 +266,8 @@ function Measure-LockRecord([string] $Path, [double] $Limit) {
 
 # Holds the lock if the latest attempt's token is in it.
 function Confirm-LockAttempt {
-    [string] $token = $GitCommitLock['Attempt']
-    if (Test-LockToken (Read-LockPatiently $GitCommitLock['Path']) $token) { $GitCommitLock['Token'] = $token; return }
+    [string] $private:token = $GitCommitLock['Attempt']
+    if ((Compare-LockRecord $GitCommitLock['Path'] $token) -eq 'ours') { $GitCommitLock['Token'] = $token; return }
     $GitCommitLock.Leaked += " $token"
     Write-LockWarning "acquire verification FAILED: $($GitCommitLock.Path) does not hold our token; still waiting"
 }
@@ -282,12 +298,9 @@ function Install-LockClaim {
     $why = Get-LockObjection
     if ($why) { return $why }
     try {
-        if ($PSVersionTable.PSVersion.Major -ge 7) {
-            [System.IO.File]::Move($state.Claim, $state.Path, $true)
-        } else {
-            [System.IO.File]::Delete($state.Path)
-            [System.IO.File]::Move($state.Claim, $state.Path)
-        }
+        if ($PSVersionTable.PSVersion.Major -ge 7) { [System.IO.File]::Move($state.Claim, $state.Path, $true); return '' }
+        [System.IO.File]::Delete($state.Path)
+        [System.IO.File]::Move($state.Claim, $state.Path)
         return ''
     } catch [System.IO.FileNotFoundException] { return 'contested' } catch { return 'rename-refused' }
 }
@@ -331,7 +344,7 @@ function Wait-LockPoll([string] $Path, [double] $Seconds) {
 
 # Tries to create the lock. Returns false if it can never be created.
 function Request-LockHold {
-    [string] $created = New-LockRecord $GitCommitLock['Path']
+    [string] $private:created = New-LockRecord $GitCommitLock['Path']
     if ($created -eq 'created') { Confirm-LockAttempt }
     return $created -ne 'failed'
 }
@@ -363,7 +376,7 @@ function Wait-LockHold {
 
 # Acquires or re-enters, and tells child processes of the hold (REENTRY-1). Returns held, failed or timeout.
 function Enter-LockHold {
-    [hashtable] $state = $GitCommitLock
+    [hashtable] $private:state = $GitCommitLock
     $state['Attempt'] = $state['Guest'] = ''
     $state['Caller'] = @{ Held = $env:AGENT_LOCK_HELD; Path = $env:AGENT_LOCK_PATH; Log = $env:AGENT_LOCK_LOG }
     if ($env:AGENT_LOCK_HELD) {
@@ -392,18 +405,17 @@ function Enter-LockHold {
 
 # Ends the hold. Returns ok, stolen, unreadable or leftover.
 function Exit-LockHold {
-    [hashtable] $state = $GitCommitLock
+    [hashtable] $private:state = $GitCommitLock
     [string] $token = $state['Token']
     $env:AGENT_LOCK_HELD = $state['Caller']['Held']
     if ($env:AGENT_LOCK_PATH -and $env:AGENT_LOCK_PATH -ceq $state['Path']) { $env:AGENT_LOCK_PATH = $state['Caller']['Path'] }
     if ($env:AGENT_LOCK_LOG -and $env:AGENT_LOCK_LOG -ceq $state['Log']) { $env:AGENT_LOCK_LOG = $state['Caller']['Log'] }
 
     [string] $found = if ($state['Guest'] -eq '') { Remove-LockRecord $state['Path'] $token }
-    elseif (Test-LockToken (Read-LockPatiently $state['Path']) $token) { 'kept' } else { 'lost' }
+    elseif ((Compare-LockRecord $state['Path'] $token) -eq 'ours') { 'kept' } else { 'lost' }
     $state['Token'] = '' # Not before, so that a release that Ctrl-C cut short can be repeated.
     if ($found -eq 'deleted') { Add-LockEvent "RELEASED ($($state['Owner']) tok=$token)" }
-    if ($found -eq 'deleted' -or $found -eq 'kept') { return 'ok' }
-    return Resolve-LockFailedRelease $found
+    if ($found -eq 'deleted' -or $found -eq 'kept') { 'ok' } else { Resolve-LockFailedRelease $found }
 }
 
 # Warns of what a release found. Returns stolen, unreadable or leftover.
@@ -437,16 +449,37 @@ function Lock-Release {
     return $script:LockReleaseStatus -eq 'ok'
 }
 
+# The session may end while it holds the lock, and by then these functions may be out of scope.
+function Register-LockExit {
+    $ExecutionContext.Events.SubscribeEvent($null, $null, 'PowerShell.Exiting', $null, {
+            if ($GitCommitLock['Token']) { . $GitCommitLock['File']; $null = Lock-Release }
+        }, $true, $false).Action.Module.SessionState.PSVariable.Set('GitCommitLock', $GitCommitLock)
+}
+
 # --- The command line ---
 
-# A POSIX shell script that passes the signal $0 on to our descendants and to the hold's orphans: processes in our
-# group with our token in their environment. A daemon has left the group. The first relay ($1 is 1) awaits their end.
-# The witness $2 dies of a Ctrl-C, which the command then got too; a second INT could cut its clean-up short.
-function Get-LockRelay {
-    @'
-trap '' HUP INT TERM
-unset AGENT_LOCK_HELD
-mark="AGENT_LOCK_HELD=[^=]*tok[.]ps[.]$PPID[.]" family=
+# Calls a factory method of Expression. One call site serves all, given operands of mixed types and a result in an array.
+function New-LockNode([string] $Factory, [object[]] $Operands) {
+    [type] $private:class = [System.Linq.Expressions.Expression]
+    , $class.InvokeMember($Factory, 'InvokeMethod, Public, Static', $null, $null, $Operands)
+}
+
+# Returns the id of a process that dies of a Ctrl-C at the terminal, and otherwise ends with us.
+function Start-LockWitness {
+    $GitCommitLock.Witness = [System.Diagnostics.Process]::Start([System.Diagnostics.ProcessStartInfo] @{
+        FileName = '/bin/sh'; Arguments = '-c "read -r line"'; RedirectStandardInput = $true })
+    return $GitCommitLock.Witness.Id
+}
+
+# Returns registrations, which last as long as a reference to them. PowerShell cannot send a signal, nor run a script block on the
+# thread that receives one. So the handler is an expression tree. It stops the text before its next statement, and starts a relay.
+function Register-LockSignal {
+    # The relay passes the signal $0 on to our descendants and to the hold's orphans: processes in our group with our
+    # token in their environment. A daemon has left the group. The first relay ($1 is 1) awaits their end.
+    # If the witness $2 is dead, the command got the Ctrl-C too; a second INT could cut its clean-up short.
+    [string] $private:script = @'
+trap '' HUP INT TERM; unset AGENT_LOCK_HELD; exec 2>/dev/null
+mark="AGENT_LOCK_HELD=[^=]*tok[.]ps[.]$PPID[.]" witness=$2 family=
 find_family() {
   family=$(
     if [ -r /proc/$$/stat ]; then
@@ -465,62 +498,41 @@ find_family() {
         }
       }')
 }
-exec 2>/dev/null
-witness=$2
 find_family
 if [ "$0" != SIGINT ] || [ -z "$witness" ] || { sleep 0.1 && kill -0 "$witness"; }; then kill -s "${0#SIG}" $family; fi
 while [ "$1" = 1 ] && [ -n "$family" ]; do sleep 0.05; find_family; done
 '@
-}
-
-# Calls a factory method of Expression. One call site serves all, given operands of mixed types and a result in an array.
-function New-LockNode([string] $Factory, [object[]] $Operands) {
-    , [System.Linq.Expressions.Expression].InvokeMember($Factory, 'InvokeMethod, Public, Static', $null, $null, $Operands)
-}
-function New-LockConstant([object] $Value, [type] $Type) { , (New-LockNode Constant $Value, $Type) }
-
-# PowerShell cannot send a signal, nor run a script block on the thread that receives one. So the handler is an
-# expression tree. It stops the text from going on to its next statement, and starts a relay.
-function Register-LockSignal {
-    [hashtable] $state = $GitCommitLock
-    [string] $witness = ''
-    if (-not ([System.Console]::IsInputRedirected -and [System.Console]::IsErrorRedirected)) {
-        $state['Witness'] = [System.Diagnostics.Process]::Start([System.Diagnostics.ProcessStartInfo] @{
-            FileName = '/bin/sh'; Arguments = '-c "read -r line"'; RedirectStandardInput = $true # So it ends with us.
-        })
-        $witness = $state['Witness'].Id
-    }
-    [type] $process = [System.Diagnostics.Process]
-    [type] $queue = [System.Collections.Concurrent.ConcurrentQueue`1[string]]
-    [type] $collection = [System.Collections.Concurrent.BlockingCollection`1[System.Diagnostics.Process]]
+    [string] $witness = if ([System.Console]::IsInputRedirected -and [System.Console]::IsErrorRedirected) { '' }
+    else { Start-LockWitness }
+    [type] $collection = [System.Collections.Concurrent.BlockingCollection`1[object]]
     [type] $action = [System.Action`1[System.Runtime.InteropServices.PosixSignalContext]]
-    $state['Relay'] = @{ Signals = $queue::new(); Started = $collection::new(); First = $null }
-
+    $GitCommitLock['Relay'] = @{ Signals = $collection::new(); Started = $collection::new(); First = $null }
     [object] $context = New-LockNode Parameter ([System.Runtime.InteropServices.PosixSignalContext]), 'context'
-    [object] $signals = New-LockConstant $state['Relay']['Signals'] $queue
+    [object] $signals = New-LockNode Constant $GitCommitLock['Relay']['Signals'], $collection
     [object] $name = New-LockNode Call (New-LockNode Property $context, 'Signal'), 'ToString', $null
     [object] $count = New-LockNode Call (New-LockNode Property $signals, 'Count'), 'ToString', $null
-    [object] $arguments = New-LockNode NewArrayInit ([string]), (New-LockConstant '-c' string),
-        (New-LockConstant (Get-LockRelay) string), $name, $count, (New-LockConstant $witness string)
-    [object] $relay = New-LockNode Call $process, 'Start', $null, (New-LockConstant '/bin/sh' string), $arguments
+    [object] $arguments = New-LockNode NewArrayInit ([string]), (New-LockNode Constant '-c', ([string])),
+        (New-LockNode Constant $script, ([string])), $name, $count, (New-LockNode Constant $witness, ([string]))
+    [object] $shell = New-LockNode Constant '/bin/sh', ([string])
+    [object] $relay = New-LockNode Call ([System.Diagnostics.Process]), 'Start', $null, $shell, $arguments
     [object] $body = New-LockNode Block (
-        (New-LockNode Assign (New-LockNode Property $context, 'Cancel'), (New-LockConstant $true bool)),
-        (New-LockNode Call $signals, 'Enqueue', $null, $name),
-        (New-LockNode Call (New-LockConstant ([runspace]::DefaultRunspace) runspace), 'CloseAsync', $null),
-        (New-LockNode Call (New-LockConstant $state['Relay']['Started'] $collection), 'Add', $null, $relay))
+        (New-LockNode Assign (New-LockNode Property $context, 'Cancel'), (New-LockNode Constant $true, ([bool]))),
+        (New-LockNode Call $signals, 'Add', $null, $name),
+        (New-LockNode Call (New-LockNode Constant ([runspace]::DefaultRunspace), ([runspace])), 'CloseAsync', $null),
+        (New-LockNode Call (New-LockNode Constant $GitCommitLock['Relay']['Started'], $collection), 'Add', $null, $relay))
     [object] $handler = (New-LockNode Lambda $action, $body, $context).Compile()
-    foreach ($signal in 'SIGHUP', 'SIGINT', 'SIGTERM') { # A registration lasts as long as a reference to it.
-        $state['Relay'][$signal] = [System.Runtime.InteropServices.PosixSignalRegistration]::Create($signal, $handler)
+    foreach ($signal in 'SIGHUP', 'SIGINT', 'SIGTERM') {
+        , [System.Runtime.InteropServices.PosixSignalRegistration]::Create($signal, $handler)
     }
 }
 
 # After a signal, waits until all that the text started has ended, and sets the exit code.
 function Wait-LockRelay([hashtable] $Relay) {
     # A signal to the whole group can end the text before our handler has run.
-    if ($GitCommitLock['Code'] -and $GitCommitLock.Code -in 129, 130, 143) {
-        foreach ($try in 1..100) { if ($Relay.Signals.IsEmpty) { [System.Threading.Thread]::Sleep(20) } }
+    if ($null -ne $Relay.Started -and $GitCommitLock.Code -in 129, 130, 143) {
+        foreach ($try in 1..100) { if ($Relay.Signals.Count -eq 0) { [System.Threading.Thread]::Sleep(20) } }
     }
-    if ($Relay['Signals'].IsEmpty) { return }
+    if ($Relay.Signals.Count -eq 0) { return }
     $GitCommitLock.Code = @{ SIGHUP = 129; SIGINT = 130; SIGTERM = 143 }[$Relay.Signals.ToArray()[0]]
     if ($null -eq $Relay.First) { $Relay.First = $Relay.Started.Take() }
     $Relay.First.WaitForExit()
@@ -529,18 +541,22 @@ function Wait-LockRelay([hashtable] $Relay) {
 # Runs the text. Its output passes straight through, so its exit code goes into the state.
 function Invoke-LockText {
     [hashtable] $GitCommitLockRun = $GitCommitLock # The text may dot-source this file, and so get a state of its own.
+    [string] $GitCommitLockText = ''
+    # `exit` ends the nearest script, and a block counts as one when it is called through its command info.
+    [object] $private:script = & {
+        if ($GitCommitLockText) { & ([scriptblock]::Create($GitCommitLockText)) } else { $MyInvocation.MyCommand }
+    }
     try {
         $null = [scriptblock]::Create($GitCommitLock['Text']) # A syntax error must not swallow the line that we add.
+        $GitCommitLockText = "$($GitCommitLock['Text'])`nif (`$?) {} else { `$GitCommitLockRun['Failed'] = `$true }"
         $global:LASTEXITCODE = 0
-        do {
-            & $PSCommandPath ([scriptblock]::Create("$($GitCommitLock['Text'])`n`$GitCommitLockRun['Failed'] = -not `$?"))
-        } while ($false) # A stray break ends here.
-        $GitCommitLock['Code'] = $global:LASTEXITCODE
+        do { & $script } while ($false) # A stray break ends here.
+        $GitCommitLock['Code'] = "$global:LASTEXITCODE"
     } catch {
         Write-LockNote "the command failed: $($_.Exception.GetBaseException().Message -replace '\s*\n\s*', ' ')"
         $GitCommitLock['Code'] = 1
     }
-    if ($GitCommitLock['Code'] -eq 0 -and $GitCommitLock['Failed']) {
+    if ($GitCommitLock['Failed'] -and $GitCommitLock['Code'] -eq 0) {
         Write-LockNote 'the final statement of the command failed without a native exit code'
         $GitCommitLock['Code'] = 1
     }
@@ -548,52 +564,37 @@ function Invoke-LockText {
 
 # Ends the hold and settles the exit code. If a signal cuts it short, it can be called again.
 function Complete-LockRun {
-    if ($GitCommitLock['Relay']) { Wait-LockRelay $GitCommitLock['Relay'] }
+    [string] $private:signals = $GitCommitLock['Relay']['Signals']
+    if ($signals -or $GitCommitLock['Code'] -ne '0') { Wait-LockRelay $GitCommitLock['Relay'] }
     if ($GitCommitLock['Token']) { $GitCommitLock['Status'] = Exit-LockHold }
     if ($GitCommitLock['Status'] -eq 'stolen') { $GitCommitLock['Code'] = 98 }
     if ($GitCommitLock['Status'] -eq 'unreadable' -and $GitCommitLock['Code'] -eq 0) { $GitCommitLock['Code'] = 1 }
-    $GitCommitLock['Completed'] = $true
 }
 
 # Dot-sourcing the file again must not forget a hold.
-if ($MyInvocation.InvocationName -ne '.' -or -not $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock') -or
-    $GitCommitLock['Text']) {
-    [hashtable] $GitCommitLock = @{
-        Posix = [System.Environment]::NewLine -eq "`n"; File = $PSCommandPath; Token = ''; Leaked = ''; Text = ''; Status = ''
-        Code = 130; Failed = $false; Completed = $false; Relay = $null
-    }
-    if ($MyInvocation.InvocationName -eq '.') {
-        # The session may end while it holds the lock, and by then these functions may be out of scope.
-        $ExecutionContext.Events.SubscribeEvent($null, $null, 'PowerShell.Exiting', $null, {
-                if ($GitCommitLock['Token']) { . $GitCommitLock['File']; $null = Lock-Release }
-            }, $true, $false).Action.Module.SessionState.PSVariable.Set('GitCommitLock', $GitCommitLock)
-    }
+if ($MyInvocation.InvocationName -eq '.' -and $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock') -and
+    $GitCommitLock['Text'] -eq '') { return }
+[hashtable] $GitCommitLock = @{
+    Posix = [System.Environment]::NewLine -like "`n"; File = $PSCommandPath; Token = ''; Leaked = ''; Text = ''; Status = ''
+    Code = 130; Failed = $false; Relay = @{ Signals = @(); Started = $null }
+    # Only a process that was started to run this file is ours to take signals for, and to end.
+    OwnsProcess = $MyInvocation.Line -eq ''
 }
-if ($MyInvocation.InvocationName -eq '.') { return }
+if ($MyInvocation.InvocationName -eq '.') { Register-LockExit; return }
 
-if ($args.Count -eq 1 -and $args[0] -in '--help', '-h', '-?') { Get-LockUsage; exit 0 }
-if ($args.Count -eq 1 -and $args[0] -eq 'capabilities') { 're-entry'; exit 0 }
-if ($args.Count -gt 1 -and $args[0] -eq 'run') {
-    $GitCommitLock['Text'] = ($args -join ' ').Substring($(if ('--' -eq $args[1]) { 6 } else { 4 }))
-}
-if ($GitCommitLock['Text'].TrimEnd(" `t`r`n") -eq '') { [System.Console]::Error.WriteLine((Get-LockUsage)); exit 96 }
+[string] $private:line = $args -join ' '
+if ($line -like 'run *') { $GitCommitLock['Text'] = $line.Substring($(if ("$line " -like 'run -- *') { 6 } else { 4 })) }
+if ($GitCommitLock['Text'].TrimEnd(" `t`r`n") -eq '') { Exit-LockWithHelp $line }
 if (-not (Initialize-Lock 'run')) { exit 96 }
-
-# Only a process that was started to run this file is ours to take signals for, and to end.
-$GitCommitLock['OwnsProcess'] = -not $MyInvocation.Line
+[bool] $private:interrupted = $true
 try {
-    if ($GitCommitLock['OwnsProcess'] -and $GitCommitLock['Posix']) {
-        $null = [System.GC]::TryStartNoGCRegion(12MB) # Or a short run spends a tenth of its time in one garbage collection.
-        Register-LockSignal
-    }
-    $GitCommitLock['Outcome'] = Enter-LockHold
-    if ($GitCommitLock['Outcome'] -eq 'held') { Invoke-LockText }
-    else { $GitCommitLock['Code'] = @{ failed = 96; timeout = 97 }[$GitCommitLock['Outcome']] }
+    [object[]] $private:registrations = if ($GitCommitLock['OwnsProcess'] -and $GitCommitLock['Posix']) { Register-LockSignal }
+    [string] $private:outcome = Enter-LockHold
+    if ($outcome -eq 'held') { Invoke-LockText } else { $GitCommitLock['Code'] = if ($outcome -eq 'timeout') { 97 } else { 96 } }
     Complete-LockRun
+    $interrupted = $false
 } finally {
-    if (-not $GitCommitLock['Completed']) {
-        Complete-LockRun
-        if ($GitCommitLock['OwnsProcess']) { [System.Environment]::Exit($GitCommitLock['Code']) } # A stopped script would exit 0.
-    }
+    if ($interrupted) { Complete-LockRun }
+    if ($interrupted -and $GitCommitLock.OwnsProcess) { [System.Environment]::Exit($GitCommitLock.Code) } # Or it would exit 0.
 }
 exit $GitCommitLock['Code']
