@@ -2,8 +2,8 @@
 # The commit lock for PowerShell 7 and Windows PowerShell 5.1: the core protocol and re-entry. Ids such as STALE-3
 # name requirements in gcl's spec/commit-lock.md.
 # PowerShell compiles each function, and each member, operator and conversion for each type, at its first use. So an uncontended
-# run passes strings, indexes its hashtables, loads no module or regex, and leaves what is rare to other functions. A private
-# variable spares a function the storage class that PowerShell would generate for its locals.
+# run keeps to strings, indexes its hashtables, loads no module or regex, and leaves what is rare to other functions. One private
+# variable in a function spares PowerShell generating a class for all of its locals.
 # SPDX-License-Identifier: MIT
 
 # Answers a command line that has no text to run, and ends the script.
@@ -59,7 +59,7 @@ function Read-LockRecord([string] $Path) {
     return @{ Class = $class; Token = ''; Owner = '' }
 }
 
-# Returns ours if the file holds one of the tokens, or else its class. A record as we wrote it needs no parsing.
+# Returns ours if the file holds one of the tokens, or else its class. A single token, as we wrote it, needs no parsing.
 function Compare-LockRecord([string] $Path, [string] $Tokens) {
     [string] $private:text = ''
     try { if ((Get-LockFileKind $Path) -eq 'filled') { $text = Read-LockText $Path } } catch { $text = '' }
@@ -80,8 +80,8 @@ function Test-LockToken([hashtable] $Record, [string] $List) {
     return $Record['Token'] -and " $List ".Contains(" $($Record['Token']) ")
 }
 
-# Creates the file exclusively, with a new token. Returns created, taken or failed.
-function New-LockRecord([string] $Path, [int] $Retries) {
+# Creates the file exclusively, with a new token. Returns created, taken or failed, perhaps through the next function.
+function New-LockRecord([string] $Path, [int] $Retried) {
     [System.IO.FileStream] $private:stream = $null
     try {
         if ((Get-LockFileKind $Path) -ne 'absent') { return 'taken' }
@@ -91,18 +91,18 @@ function New-LockRecord([string] $Path, [int] $Retries) {
         $stream = [System.IO.File]::Open($Path, 'CreateNew', 'Write', 'ReadWrite, Delete')
         try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
         return 'created'
-    } catch { return Resolve-LockFailedCreate $Path $Retries $_ $stream }
+    } catch { return Resolve-LockFailedCreate $Path $Retried $_ $stream }
 }
 
-function Resolve-LockFailedCreate([string] $Path, [int] $Retries, [object] $Failure, [System.IO.FileStream] $Opened) {
-    [string] $dir = [System.IO.Path]::GetDirectoryName($Path)
+function Resolve-LockFailedCreate([string] $Path, [int] $Retried, [object] $Failure, [System.IO.FileStream] $Opened) {
+    [string] $dir = try { [System.IO.Path]::GetDirectoryName($Path) } catch { '' } # 5.1 refuses a long path.
     [bool] $existed = ($Failure.Exception.GetBaseException().HResult -band 65535) -in 17, 80 # EEXIST, ERROR_FILE_EXISTS
     if ($null -ne $Opened) { $null = Remove-LockFile $Path } # On a full disk, the empty file would block everyone.
     elseif ($existed -and [System.IO.Directory]::Exists($dir)) { return 'taken' } # The rival may be gone again.
-    elseif ($Retries -lt 5) {
+    elseif ($Retried -lt 5) {
         [System.Threading.Thread]::Sleep(20) # Windows denies access to a name while its deletion is pending.
-        try { $null = [System.IO.Directory]::CreateDirectory($dir); return New-LockRecord $Path ($Retries + 1) }
-        catch { $Failure = $_ }
+        try { $null = [System.IO.Directory]::CreateDirectory($dir); return New-LockRecord $Path ($Retried + 1) }
+        catch { return Resolve-LockFailedCreate $Path ($Retried + 1) $_ $null }
     }
     Write-LockNote "cannot create ${Path}: $($Failure.Exception.GetBaseException().Message)"
     return 'failed'
@@ -111,11 +111,11 @@ function Resolve-LockFailedCreate([string] $Path, [int] $Retries, [object] $Fail
 function Remove-LockFile([string] $Path) { try { [System.IO.File]::Delete($Path); return $true } catch { return $false } }
 
 # Deletes the file while it holds one of the tokens. Returns deleted, stuck, or the class of what is there instead.
-function Remove-LockRecord([string] $Path, [string] $Tokens, [int] $Retries) {
+function Remove-LockRecord([string] $Path, [string] $Tokens, [int] $Retried) {
     [string] $private:found = Compare-LockRecord $Path $Tokens
     if ($found -ne 'ours') { return $found }
     try { [System.IO.File]::Delete($Path); return 'deleted' } catch { [System.Threading.Thread]::Sleep(20) }
-    if ($Retries -lt 4) { Remove-LockRecord $Path $Tokens ($Retries + 1) } else { 'stuck' }
+    if ($Retried -lt 4) { Remove-LockRecord $Path $Tokens ($Retried + 1) } else { 'stuck' }
 }
 
 # --- Messages ---
@@ -137,7 +137,7 @@ function Add-LockLineOnWindows([string] $Path, [string] $Line) {
     try { $stream.Write($bytes, 0, $bytes.Length) } finally { $stream.Dispose() }
 }
 
-# Readies a log that is missing, empty or full. Returns false if the file is something else.
+# Readies a log that is absent, empty or, if its kind is log, too long. Returns false for a foreign file.
 function Reset-LockLog([System.IO.FileInfo] $File, [string] $Kind) {
     if ($Kind -eq 'absent') { $File.Directory.Create() }
     if ($Kind -eq 'log') { $File.Open('Truncate', 'Write', 'ReadWrite, Delete').Dispose() }
@@ -196,14 +196,14 @@ function Find-LockDirectory([string] $Here, [string] $Caller) {
     if ($env:AGENT_LOCK_PATH -and $env:AGENT_LOCK_LOG) { return $Here }
     [string] $private:words = 'rev-parse --absolute-git-dir'
     try {
-        [string] $program = '/usr/bin/env' # Given a bare name, .NET would prefer a program in the current directory.
-        if ($GitCommitLock['Posix']) { $words = "git $words" }
+        [string] $program = '/bin/sh' # Given git's bare name, .NET would prefer a program in the current directory.
+        if ($GitCommitLock['Posix']) { $words = "-c `"exec git $words 2>/dev/null`"" }
         else { $program = $ExecutionContext.InvokeCommand.GetCommand('git', 'Application').Path }
         [System.Diagnostics.Process] $git = [System.Diagnostics.Process]::Start([System.Diagnostics.ProcessStartInfo] @{
             FileName = $program; Arguments = $words; WorkingDirectory = $Here; UseShellExecute = $false
             RedirectStandardOutput = $true; RedirectStandardError = $true; StandardOutputEncoding = [System.Text.Encoding]::UTF8
         })
-        $git.BeginErrorReadLine()
+        if (-not $GitCommitLock['Posix']) { $git.BeginErrorReadLine() }
         [string] $dir = $git.StandardOutput.ReadToEnd().TrimEnd("`n")
     } catch { [string] $dir = '' }
     if ($dir) { return $dir } elseif ($env:AGENT_LOCK_PATH) { return $Here }
@@ -219,7 +219,7 @@ function Initialize-Lock([string] $Caller) {
     $state['Limits'] = @{ STALE_SECS = 300; CLAIM_STALE_SECS = 60; MAX_WAIT = 420; POLL_SECS = 2 }
     if ($env:AGENT_LOCK_STALE_SECS -or $env:AGENT_LOCK_CLAIM_STALE_SECS -or $env:AGENT_LOCK_MAX_WAIT -or
         $env:AGENT_LOCK_POLL_SECS) { Update-LockLimit $state['Limits'] }
-    [string] $here = $PWD # A session may have overwritten it, or be on a drive that .NET does not know.
+    [string] $here = $PWD # Cheap, but a session may have overwritten $PWD, or be on a drive that .NET does not know.
     if (-not $state['OwnsProcess'] -or $here -notlike '/*') {
         $here = $ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath
     }
@@ -355,8 +355,7 @@ function Wait-LockHold {
     [System.Diagnostics.Stopwatch] $waited = [System.Diagnostics.Stopwatch]::StartNew()
     Write-LockLog "WAITING for lock ($($state.Owner))"
     while (-not $state.Token) {
-        if ($state.Leaked) { Find-LockHold $state.Leaked }
-        if ($state.Token) { break }
+        if ($state.Leaked) { Find-LockHold $state.Leaked; if ($state.Token) { break } }
         [hashtable] $record = Measure-LockRecord $state.Path $state.Limits.STALE_SECS
         if ($record.Stale -and -not (Invoke-LockSteal $record)) { return 'failed' }
         if ($state.Token) { break }
@@ -502,8 +501,7 @@ find_family
 if [ "$0" != SIGINT ] || [ -z "$witness" ] || { sleep 0.1 && kill -0 "$witness"; }; then kill -s "${0#SIG}" $family; fi
 while [ "$1" = 1 ] && [ -n "$family" ]; do sleep 0.05; find_family; done
 '@
-    [string] $witness = if ([System.Console]::IsInputRedirected -and [System.Console]::IsErrorRedirected) { '' }
-    else { Start-LockWitness }
+    [string] $witness = if ([Console]::IsInputRedirected -and [Console]::IsErrorRedirected) { '' } else { Start-LockWitness }
     [type] $collection = [System.Collections.Concurrent.BlockingCollection`1[object]]
     [type] $action = [System.Action`1[System.Runtime.InteropServices.PosixSignalContext]]
     $GitCommitLock['Relay'] = @{ Signals = $collection::new(); Started = $collection::new(); First = $null }
@@ -541,8 +539,8 @@ function Wait-LockRelay([hashtable] $Relay) {
 # Runs the text. Its output passes straight through, so its exit code goes into the state.
 function Invoke-LockText {
     [hashtable] $GitCommitLockRun = $GitCommitLock # The text may dot-source this file, and so get a state of its own.
-    [string] $GitCommitLockText = ''
-    # `exit` ends the nearest script, and a block counts as one when it is called through its command info.
+    [string] $GitCommitLockText = '' # Hides that of an outer run.
+    # `exit` ends the nearest script. This block counts as one when called through its command info, which it first returns.
     [object] $private:script = & {
         if ($GitCommitLockText) { & ([scriptblock]::Create($GitCommitLockText)) } else { $MyInvocation.MyCommand }
     }
@@ -564,37 +562,38 @@ function Invoke-LockText {
 
 # Ends the hold and settles the exit code. If a signal cuts it short, it can be called again.
 function Complete-LockRun {
-    [string] $private:signals = $GitCommitLock['Relay']['Signals']
+    [string] $private:signals = $GitCommitLock['Relay']['Signals'] # Their names, or ''.
     if ($signals -or $GitCommitLock['Code'] -ne '0') { Wait-LockRelay $GitCommitLock['Relay'] }
     if ($GitCommitLock['Token']) { $GitCommitLock['Status'] = Exit-LockHold }
     if ($GitCommitLock['Status'] -eq 'stolen') { $GitCommitLock['Code'] = 98 }
     if ($GitCommitLock['Status'] -eq 'unreadable' -and $GitCommitLock['Code'] -eq 0) { $GitCommitLock['Code'] = 1 }
 }
 
+# Ends a run that was cut short. A stopped script would exit 0.
+function Stop-LockRun { Complete-LockRun; if ($GitCommitLock.OwnsProcess) { [System.Environment]::Exit($GitCommitLock.Code) } }
+
 # Dot-sourcing the file again must not forget a hold.
 if ($MyInvocation.InvocationName -eq '.' -and $ExecutionContext.SessionState.PSVariable.GetValue('GitCommitLock') -and
     $GitCommitLock['Text'] -eq '') { return }
 [hashtable] $GitCommitLock = @{
     Posix = [System.Environment]::NewLine -like "`n"; File = $PSCommandPath; Token = ''; Leaked = ''; Text = ''; Status = ''
-    Code = 130; Failed = $false; Relay = @{ Signals = @(); Started = $null }
+    Outcome = ''; Code = 130; Failed = $false; Relay = @{ Signals = @(); Started = $null }
     # Only a process that was started to run this file is ours to take signals for, and to end.
     OwnsProcess = $MyInvocation.Line -eq ''
 }
 if ($MyInvocation.InvocationName -eq '.') { Register-LockExit; return }
 
-[string] $private:line = $args -join ' '
-if ($line -like 'run *') { $GitCommitLock['Text'] = $line.Substring($(if ("$line " -like 'run -- *') { 6 } else { 4 })) }
-if ($GitCommitLock['Text'].TrimEnd(" `t`r`n") -eq '') { Exit-LockWithHelp $line }
+[string] $GitCommitLockLine = $args -join ' ' # Under `pwsh -File` variables here are global, hence their names.
+[int] $GitCommitLockSkip = if ("$GitCommitLockLine " -like 'run -- *') { 6 } else { 4 }
+if ($GitCommitLockLine -like 'run *') { $GitCommitLock['Text'] = $GitCommitLockLine.Substring($GitCommitLockSkip) }
+if ($GitCommitLock['Text'].TrimEnd(" `t`r`n") -eq '') { Exit-LockWithHelp $GitCommitLockLine }
 if (-not (Initialize-Lock 'run')) { exit 96 }
-[bool] $private:interrupted = $true
 try {
-    [object[]] $private:registrations = if ($GitCommitLock['OwnsProcess'] -and $GitCommitLock['Posix']) { Register-LockSignal }
-    [string] $private:outcome = Enter-LockHold
-    if ($outcome -eq 'held') { Invoke-LockText } else { $GitCommitLock['Code'] = if ($outcome -eq 'timeout') { 97 } else { 96 } }
+    [object[]] $GitCommitLockHandlers = if ($GitCommitLock['OwnsProcess'] -and $GitCommitLock['Posix']) { Register-LockSignal }
+    $GitCommitLock['Outcome'] = Enter-LockHold
+    if ($GitCommitLock['Outcome'] -eq 'held') { Invoke-LockText }
+    else { $GitCommitLock['Code'] = if ($GitCommitLock['Outcome'] -eq 'timeout') { 97 } else { 96 } }
     Complete-LockRun
-    $interrupted = $false
-} finally {
-    if ($interrupted) { Complete-LockRun }
-    if ($interrupted -and $GitCommitLock.OwnsProcess) { [System.Environment]::Exit($GitCommitLock.Code) } # Or it would exit 0.
-}
+    $GitCommitLock['Outcome'] = 'completed'
+} finally { if ($GitCommitLock['Outcome'] -ne 'completed') { Stop-LockRun } }
 exit $GitCommitLock['Code']

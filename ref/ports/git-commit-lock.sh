@@ -61,8 +61,8 @@ _lock_setting() {
   [[ ${fraction:3} != *[1-9]* ]] || _LOCK_MS=$((_LOCK_MS + 1))
 }
 
-# Sets the caller's `dir` without starting git, in an ordinary checkout of our own. It fails where git might search
-# otherwise: at a link, a bare repository, or what may be a mount point.
+# Sets the caller's `dir` without starting git, in an ordinary checkout or linked worktree of our own. It fails where
+# git might search otherwise: at a link, a bare repository, or what may be a mount point.
 _lock_find_git_dir() {
   local LC_ALL=C top=$PWD head mounts=''
   [[ -z ${GIT_DIR+1}${GIT_COMMON_DIR+1}${GIT_OBJECT_DIRECTORY+1} && $PWD -ef . ]] || return 1
@@ -70,8 +70,10 @@ _lock_find_git_dir() {
   until [[ -e $top/.git ]]; do
     [[ $mounts && $mounts != *"${top##*[![:alnum:]]} "* && ! -L $top && ! -e $top/HEAD ]] && top=${top%/*} || return 1
   done
-  [[ -O $top && -O $top/.git && -f $top/.git/HEAD && -d $top/.git/objects && -d $top/.git/refs ]] &&
-    IFS= read -r head <"$top/.git/HEAD" && [[ $head == 'ref: refs/'* ]] && dir=$top/.git
+  local own=$top/.git common=$top/.git # They differ in a linked worktree.
+  [[ -f $own ]] && IFS= read -r head <"$own" && [[ $head == 'gitdir: /'*/worktrees/* ]] && own=${head#* } common=${own%/*/*}
+  [[ -O $top && -O $top/.git && -O $own && -f $own/HEAD && -d $common/objects && -d $common/refs ]] &&
+    IFS= read -r head <"$own/HEAD" && [[ $head == 'ref: refs/'* ]] && dir=$own
 }
 
 # _lock_configure run|sourced: reads the settings and resolves the paths. Returns 0 or 96.
@@ -437,8 +439,7 @@ _lock_forward() {
   _LOCK_SIGNAL=$1 _LOCK_WOKEN=1
   [[ $_LOCK_CHILD ]] || return 0
   _lock_end_witness; local witnessed=$?
-  _lock_start_witness
-  _lock_find_family
+  _lock_start_witness; _lock_find_family
   # shellcheck disable=SC2086 # A list of pids.
   ((witnessed == 128 + $1)) || kill "-$1" ${_LOCK_FAMILY:-$_LOCK_CHILD} 2>/dev/null
 }
@@ -473,8 +474,7 @@ _lock_run_command() {
     _lock_await
   fi
   _lock_give_back
-  _lock_verdict "$_LOCK_CODE" $?
-  _LOCK_CODE=$?
+  _lock_verdict "$_LOCK_CODE" $?; _LOCK_CODE=$?
   trap - HUP INT TERM
   # A command may take INT as a key press and go on, but after HUP or TERM no caller should see success.
   ((_LOCK_SIGNAL && _LOCK_SIGNAL != 2 && _LOCK_CODE == 0)) && _LOCK_CODE=$((128 + _LOCK_SIGNAL))
