@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	lockFile  = ".git/commit.lock"
-	logFile   = ".git/git-commit-lock.log"
-	flockFile = ".git/flock"
+	lockFile  = "commit.lock"
+	logFile   = "git-commit-lock.log"
+	flockFile = "flock"
 )
 
 var (
@@ -28,6 +28,14 @@ var (
 func commitLockScenarios(size scale) []scenario {
 	all := []scenario{
 		{name: "uncontended", title: "`run -- true` on a free lock", rounds: 500, floor: flock, startUp: true, prepare: uncontended},
+		{
+			name: "worktree", title: "`run -- true` on a free lock, in a linked worktree", rounds: 500, floor: flock, startUp: true,
+			prepare: func(s *stage) turn {
+				k := s.commitLock()
+				s.enterLinkedWorktree()
+				return freeRuns(k)
+			},
+		},
 		{
 			name: "memory", title: "Peak resident memory of a holder", unit: report.Megabytes, rounds: 3, floor: flock,
 			prepare: func(s *stage) turn { return s.commitLock().memory },
@@ -66,8 +74,8 @@ func (s *stage) commitLock() lock {
 		program := s.requireProgram("flock")
 		return lock{
 			stage:   s,
-			wrap:    func(argv []string) []string { return append([]string{program, flockFile}, argv...) },
-			waiters: func() int { return s.flockWaiters(flockFile) },
+			wrap:    func(argv []string) []string { return append([]string{program, s.inGitDir(flockFile)}, argv...) },
+			waiters: func() int { return s.flockWaiters(s.inGitDir(flockFile)) },
 		}
 	}
 	return lock{stage: s, wrap: s.underRun, waiters: s.loggedWaiters, poll: 2 * time.Second}
@@ -75,7 +83,7 @@ func (s *stage) commitLock() lock {
 
 func (s *stage) underRun(argv []string) []string { return s.impl.Run(argv) }
 
-func (s *stage) loggedWaiters() int { return strings.Count(s.read(logFile), "] WAITING") }
+func (s *stage) loggedWaiters() int { return strings.Count(s.read(s.inGitDir(logFile)), "] WAITING") }
 
 func uncontended(s *stage) turn { return freeRuns(s.commitLock()) }
 
@@ -85,17 +93,17 @@ func freeRuns(k lock) turn {
 		return func() float64 { return k.time(argv) }
 	}
 	l := k.hold()
-	k.expect(sandbox.Exists(k.path(lockFile)), "its command ran without the lock")
+	k.expect(sandbox.Exists(k.inGitDir(lockFile)), "its command ran without the lock")
 	l.drain()
 	logSize := func() int64 {
-		info, err := os.Stat(k.path(logFile))
+		info, err := os.Stat(k.inGitDir(logFile))
 		k.check(err)
 		return info.Size()
 	}
 	return func() float64 {
 		before := logSize()
 		elapsed := k.time(argv)
-		k.expect(logSize() != before && !sandbox.Exists(k.path(lockFile)), "it did not log a hold and release the lock")
+		k.expect(logSize() != before && !sandbox.Exists(k.inGitDir(lockFile)), "it did not log a hold and release the lock")
 		return elapsed
 	}
 }
@@ -139,6 +147,6 @@ func (s *stage) fillLog() (holds int) {
 			fmt.Sprintf("%s [pid=%d]", at.Format(time.DateTime), pid), fmt.Sprintf("pid=%d host=build-7", pid),
 			fmt.Sprintf("tok.%d.9f3a1c07.%d.1", pid, at.Unix()))
 	}
-	s.write(logFile, log.String())
+	s.write(s.inGitDir(logFile), log.String())
 	return holds
 }

@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +18,18 @@ func (s *stage) git(args ...string) string {
 func (s *stage) enterNewRepository() {
 	s.enterNewDirectory()
 	s.initRepository()
+}
+
+// enterLinkedWorktree moves to a new worktree of the repository, whose git dir is not its .git.
+func (s *stage) enterLinkedWorktree() {
+	linked := s.dir + "-linked"
+	s.git("worktree", "add", "--quiet", linked)
+	s.dir = linked
+	s.gitDir = s.git("rev-parse", "--absolute-git-dir")
+}
+
+func (s *stage) inGitDir(name string) string {
+	return s.path(filepath.Join(cmp.Or(s.gitDir, ".git"), name))
 }
 
 func (s *stage) initRepository() {

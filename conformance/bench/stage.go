@@ -29,7 +29,9 @@ type stage struct {
 	impl *adapter.Impl
 	// root holds all that the row creates, and dir is where its processes start.
 	root, dir string
-	env       []string
+	// gitDir is set once dir is in a linked worktree.
+	gitDir string
+	env    []string
 	// note is shown beside the row's figure.
 	note string
 	// schema is the connection string of a row that has a database.
