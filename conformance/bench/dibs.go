@@ -46,7 +46,7 @@ func dibsScenarios(size scale) []scenario {
 		}
 	}
 	return append(all, scenario{
-		name: fmt.Sprintf("release-all/%d-own", many), title: fmt.Sprintf("`release-all` of %d records", many), rounds: 3,
+		name: fmt.Sprintf("release-all/%d-own", many), title: fmt.Sprintf("`release-all` of %d records", many), rounds: 15,
 		floor: floor{"rm -r", func(s *stage) turn { return s.deleting(many) }},
 		prepare: func(s *stage) turn {
 			c := newClaimant(s)

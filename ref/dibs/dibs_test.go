@@ -118,6 +118,29 @@ func TestALockThatChangesAtTheLastMomentIsPutBack(t *testing.T) {
 	}
 }
 
+func TestABinPutsBackALockThatChangesAsItIsJudged(t *testing.T) {
+	const successor = `{"pid":2}`
+	for name, change := range map[string]func(path string){
+		"replaced":  func(path string) { must(0, os.Remove(path)); write(t, path, successor) },
+		"rewritten": func(path string) { write(t, path, successor) },
+	} {
+		s, place := newStore(t)
+		path := claim(t, s, place, Holder{PID: os.Getpid()}, Claimed).Path
+		bin := openBin(s.Dir())
+		_, err := bin.take(path, func(path string, found snapshot) *Lock {
+			change(path)
+			return s.lockOf(path, found, nil)
+		})
+		bin.close()
+		if left := must(os.ReadFile(path)); !errors.Is(err, errChanged) || string(left) != successor {
+			t.Errorf("%s: %v, and the lock is %s", name, err, left)
+		}
+		if left := must(os.ReadDir(s.Dir())); len(left) != 1 {
+			t.Errorf("%s: %v are left", name, left)
+		}
+	}
+}
+
 func TestOnlyTheGuardIsLeftBehind(t *testing.T) {
 	s, place := newStore(t)
 	claim(t, s, place, Holder{PID: deadPID}, Claimed)
@@ -163,8 +186,22 @@ func TestReleaseAllAmongMany(t *testing.T) {
 	if released := must(s.ReleaseAll(t.Context(), Holder{Session: "zq"})); len(released) != 2 {
 		t.Errorf("%d were released by session", len(released))
 	}
-	if released := must(s.ReleaseAll(t.Context(), Holder{PID: os.Getpid()})); len(released) != 500 || len(must(s.List())) != 0 {
+	if released := must(s.ReleaseAll(t.Context(), Holder{PID: os.Getpid()})); len(released) != 500 {
 		t.Errorf("%d were released by pid", len(released))
+	}
+	if left := must(os.ReadDir(s.Dir())); len(left) != 1 || left[0].Name() != guardName {
+		t.Errorf("%v are left", left)
+	}
+}
+
+func TestReleaseAllOfNothingLeavesTheGuardAlone(t *testing.T) {
+	s, _ := newStore(t)
+	fill(t, s, 200)
+	if released := must(s.ReleaseAll(t.Context(), Holder{Session: "nobody"})); len(released) != 0 {
+		t.Errorf("%d were released", len(released))
+	}
+	if left := must(os.ReadDir(s.Dir())); len(left) != 200 {
+		t.Errorf("%d files are there", len(left))
 	}
 }
 

@@ -61,32 +61,37 @@ func (s snapshot) isAt(path string) bool {
 	return err == nil && now.modified.Equal(s.modified) && bytes.Equal(now.content, s.content)
 }
 
-// glance reads a lock once. It returns nil if there is none, or if its content is not wanted.
-func (s *Store) glance(path string, wanted func(content []byte) bool) (*Lock, error) {
-	var found snapshot
-	err := osfile.Persist(func() (err error) {
+func persistentSnapshot(path string) (found snapshot, err error) {
+	err = osfile.Persist(func() (err error) {
 		found, err = takeSnapshot(path)
 		return err
 	})
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !wanted(found.content) {
+	return found, err
+}
+
+func (s *Store) lockOf(path string, found snapshot, census *proc.Census) *Lock {
+	record := parseRecord(found.content)
+	return &Lock{Path: path, Record: record, SameHost: record != nil && record.Hostname == s.hostname, snapshot: found, census: census}
+}
+
+// glance reads a lock once. It returns nil if there is none.
+func (s *Store) glance(path string) (*Lock, error) {
+	found, err := persistentSnapshot(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the lock: %w", err)
 	}
-	lock := &Lock{Path: path, Record: parseRecord(found.content), snapshot: found, census: new(proc.Census)}
-	lock.SameHost = lock.Record != nil && lock.Record.Hostname == s.hostname
-	return lock, nil
+	return s.lockOf(path, found, new(proc.Census)), nil
 }
-
-func anyContent([]byte) bool { return true }
 
 // read is glance with patience.
 func (s *Store) read(path string) (*Lock, error) {
-	lock, err := s.glance(path, anyContent)
+	lock, err := s.glance(path)
 	for tries := 0; lock.mayBeUnfinished() && tries < patientTries; tries++ {
 		s.pause(patientPause)
-		lock, err = s.glance(path, anyContent)
+		lock, err = s.glance(path)
 	}
 	return lock, err
 }
@@ -156,7 +161,7 @@ func (l *Lock) remove() error {
 	return l.takeAway()
 }
 
-// takeAway, like swapFor, puts back a lock that turns out to be another.
+// takeAway, like swapFor, compares what it has displaced.
 func (l *Lock) takeAway() error {
 	aside := osfile.Sibling(l.Path)
 	if err := moveAside(l.Path, aside); errors.Is(err, fs.ErrNotExist) {
@@ -164,6 +169,11 @@ func (l *Lock) takeAway() error {
 	} else if err != nil {
 		return err
 	}
+	return l.discard(aside)
+}
+
+// discard deletes what was moved from the lock's place, or puts it back if it is not the lock.
+func (l *Lock) discard(aside string) error {
 	defer osfile.Remove(aside) //nolint:errcheck // The lock is gone either way.
 	if l.isAt(aside) {
 		return nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf16"
@@ -120,9 +121,14 @@ func parseProcess(data []byte, pid int) process {
 	return found
 }
 
+// decoders are kept because making one costs a third of reading a record.
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 // eachMember visits the members of a JSON object in order, and tells whether data is one, and nothing more.
 func eachMember(data []byte, visit func(key string, value jsontext.Value)) bool {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	decoder, _ := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	decoder.Reset(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return false
 	}
@@ -151,7 +157,8 @@ func textOf(value jsontext.Value) string {
 		return ""
 	}
 	// The only error is invalid UTF-8, which is replaced.
-	text, _ := jsontext.AppendUnquote(nil, value)
+	var room [128]byte
+	text, _ := jsontext.AppendUnquote(room[:0], value)
 	return string(text)
 }
 

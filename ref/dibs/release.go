@@ -1,13 +1,10 @@
 package dibs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
@@ -64,34 +61,4 @@ func (s *Store) releaseNearest(ctx context.Context, roots []string, who Holder, 
 		}
 	}
 	return outcome, nil
-}
-
-// ReleaseAll gives up every lock of this host that is who's by process, by session, or by owner with agent. It returns
-// those, even if it fails on some. It passes over files that it cannot read, which it cannot know to be who's.
-func (s *Store) ReleaseAll(ctx context.Context, who Holder) (released []*Lock, err error) {
-	locks, err := s.readAll(who.mayBeNamedIn)
-	if locks == nil {
-		return nil, err
-	}
-	locks = slices.DeleteFunc(locks, func(lock *Lock) bool { return !lock.SameHost || !lock.IsOwn(who) })
-	if len(locks) == 0 {
-		return nil, nil
-	}
-	err = s.guarded(ctx, func() error {
-		failures := make([]error, len(locks))
-		inParallel(len(locks), func(i int) { failures[i] = locks[i].remove() })
-		for i, failure := range failures {
-			if failure == nil {
-				released = append(released, locks[i])
-			}
-		}
-		return errors.Join(slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, errChanged) })...)
-	})
-	return released, err
-}
-
-// mayBeNamedIn spares parsing the records of others. An escape could spell a name in any way.
-func (h Holder) mayBeNamedIn(content []byte) bool {
-	has := func(name string) bool { return name != "" && bytes.Contains(content, []byte(name)) }
-	return has(`\`) || has(h.Session) || has(h.Owner) || h.PID != 0 && has(strconv.Itoa(h.PID))
 }

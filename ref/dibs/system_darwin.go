@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// keepAccessTime has no flag here.
+const keepAccessTime = 0
+
 // exchange swaps two files in one step.
 func exchange(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }
 

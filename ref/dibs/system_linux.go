@@ -9,6 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// keepAccessTime spares a write to the inode. Only a file's owner may ask for it.
+const keepAccessTime = unix.O_NOATIME
+
 // exchange swaps two files in one step.
 func exchange(a, b string) error {
 	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)

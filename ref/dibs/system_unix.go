@@ -28,15 +28,21 @@ func moveAside(path, aside string) error {
 	return os.Rename(path, aside)
 }
 
+// openFlags open a lock for reading, harmlessly whatever it turns out to be.
+const openFlags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC | keepAccessTime
+
 // quickSnapshot reads a regular file in half the system calls that an os.File takes, and fails on anything else.
 func quickSnapshot(path string) (snapshot, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(path, openFlags, 0)
 	if err != nil {
 		return snapshot{}, err
 	}
 	defer unix.Close(fd)
-	var stat unix.Stat_t
-	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Size > maxRecord {
+	return readSnapshot(fd, new(unix.Stat_t))
+}
+
+func readSnapshot(fd int, stat *unix.Stat_t) (snapshot, error) {
+	if unix.Fstat(fd, stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Size > maxRecord {
 		return snapshot{}, errors.ErrUnsupported
 	}
 	content := make([]byte, stat.Size)
