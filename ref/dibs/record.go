@@ -60,8 +60,8 @@ func parseRecord(data []byte) *Record {
 	}
 	record := &Record{raw: data}
 	var pid, identity jsontext.Value
-	isObject := eachMember(data, func(key string, value jsontext.Value) {
-		switch key {
+	isObject := eachMember(data, func(key []byte, value jsontext.Value) {
+		switch string(key) {
 		case "pid":
 			pid = value
 		case "process":
@@ -98,8 +98,8 @@ func parseRecord(data []byte) *Record {
 // parseProcess ignores a value that is malformed or about another pid.
 func parseProcess(data []byte, pid int) process {
 	var found process
-	eachMember(data, func(key string, value jsontext.Value) {
-		switch key {
+	eachMember(data, func(key []byte, value jsontext.Value) {
+		switch string(key) {
 		case "pid":
 			found.PID = pidOf(value)
 		case "boot":
@@ -125,22 +125,20 @@ func parseProcess(data []byte, pid int) process {
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // eachMember visits the members of a JSON object in order, and tells whether data is one, and nothing more.
-func eachMember(data []byte, visit func(key string, value jsontext.Value)) bool {
+func eachMember(data []byte, visit func(key []byte, value jsontext.Value)) bool {
 	decoder, _ := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(decoder)
 	decoder.Reset(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return false
 	}
-	for {
-		token, err := decoder.ReadToken()
+	key := make([]byte, 0, len("description"))
+	for decoder.PeekKind() != '}' {
+		name, err := decoder.ReadValue()
 		if err != nil {
 			return false
-		} else if token.Kind() == '}' {
-			hasMore := len(bytes.Trim(data[decoder.InputOffset():], " \t\r\n")) > 0
-			return !hasMore
 		}
-		key := token.String()
+		key, _ = jsontext.AppendUnquote(key[:0], name) // The only error is invalid UTF-8, which is replaced.
 		value, err := decoder.ReadValue()
 		if err != nil {
 			return false
@@ -149,6 +147,8 @@ func eachMember(data []byte, visit func(key string, value jsontext.Value)) bool 
 		end := int(decoder.InputOffset())
 		visit(key, data[end-len(value):end])
 	}
+	_, err := decoder.ReadToken()
+	return err == nil && len(bytes.Trim(data[decoder.InputOffset():], " \t\r\n")) == 0
 }
 
 // textOf returns "" for a value that is no string.
