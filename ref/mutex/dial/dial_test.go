@@ -112,6 +112,8 @@ func TestUnusableStringsAreNotQuoted(t *testing.T) {
 		"postgres://u:sesame":                                   "invalid port",
 		"postgres://u:12/sesame@h/d":                            "%2F",
 		"postgres://u:12?sesame@h/d":                            "%3F",
+		"postgres://u:12?x=sesame@h/d":                          "%3F",
+		"postgres://u:p@sesame?x=y@h/d":                         "%3F",
 		"postgres://u:sesame@h/d?sslnegotiation=fast":           `sslnegotiation is "fast"`,
 		"postgres://u:sesame@h/d?connect_timeout=sesame":        "connect_timeout",
 		"postgres://u:sesame@h/d?sslrootcert=/no/such/file.pem": "/no/such/file.pem",

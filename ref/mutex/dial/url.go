@@ -3,6 +3,7 @@ package dial
 import (
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -24,7 +25,7 @@ func parse(text string) (s settings, database string, err error) {
 	s = settings{}
 	for pair := range strings.SplitSeq(query, "&") {
 		key, value, _ := strings.Cut(pair, "=")
-		if strings.Contains(key, "@") {
+		if strings.Contains(pair, "@") && !mayHoldAt(key) {
 			return nil, "", errUnescaped
 		}
 		s.set(decode(key, url.QueryUnescape), decode(value, url.QueryUnescape))
@@ -59,9 +60,17 @@ func parse(text string) (s settings, database string, err error) {
 	return s, path, nil
 }
 
+// mayHoldAt tells whether a parameter is a name or a path. An @ in any other is the end of a password with a ? in it.
+func mayHoldAt(key string) bool {
+	return slices.Contains([]string{
+		"user", "password", "host", "db", "dbname", "database", "options", "application_name", "fallback_application_name",
+		"passfile", "service", "servicefile", "sslcert", "sslkey", "sslpassword", "sslrootcert", "search_path",
+	}, key)
+}
+
 // errUnescaped stops a string in which a piece of the password would be taken
 // for a host or a database, and so be sent away and shown in errors.
-var errUnescaped = errors.New("write / as %2F and ? as %3F in the password, and @ as %40 in the database's name")
+var errUnescaped = errors.New("write / as %2F and ? as %3F in the password, and @ as %40 after the host")
 
 // decode takes a part that is not valid percent-encoding as it is written.
 func decode(part string, unescape func(string) (string, error)) string {
