@@ -113,14 +113,19 @@ func publish(path string, record *Record) error {
 		return err
 	}
 	defer osfile.Remove(draft) //nolint:errcheck // A draft that stays is in nobody's way.
-	if err = os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
-		// Some file systems have no hard links.
-		err = osfile.Persist(func() error { return osfile.Create(path, string(record.raw)) })
-	}
-	if errors.Is(err, fs.ErrExist) {
+	if err = install(draft, path, record.raw); errors.Is(err, fs.ErrExist) {
 		return errChanged
 	}
 	return err
+}
+
+// install gives a file with this content the name of a lock, unless that is taken.
+func install(file, path string, content []byte) error {
+	if err := os.Link(file, path); err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// Some file systems have no hard links.
+	return osfile.Persist(func() error { return osfile.Create(path, string(content)) })
 }
 
 // replace puts the record in the lock's place without ever leaving it free. It needs the guard.
@@ -178,7 +183,8 @@ func (l *Lock) discard(aside string) error {
 	if l.isAt(aside) {
 		return nil
 	}
-	if err := os.Link(aside, l.Path); err != nil {
+	other, _ := persistentSnapshot(aside) // A link does without the content.
+	if err := install(aside, l.Path, other.content); err != nil {
 		return fmt.Errorf("the lock changed hands as it was released, and cannot be put back: %w", err)
 	}
 	return errChanged

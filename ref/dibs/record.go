@@ -156,8 +156,8 @@ func textOf(value jsontext.Value) string {
 	if value.Kind() != '"' {
 		return ""
 	}
-	// The only error is invalid UTF-8, which is replaced.
 	var room [128]byte
+	// The only error is invalid UTF-8, which is replaced.
 	text, _ := jsontext.AppendUnquote(room[:0], value)
 	return string(text)
 }

@@ -42,17 +42,21 @@ func (s *Store) ReleaseAll(ctx context.Context, who Holder) ([]*Lock, error) {
 	return slices.DeleteFunc(released, func(lock *Lock) bool { return lock == nil }), err
 }
 
-// skipToOwn reads locks until it finds one of who's, and returns the paths that it has not ruled out.
+// skipToOwn reads locks until it finds one of who's, and returns the paths that it has not ruled out. Where a read
+// may stall it reads them all, so that others' files cannot keep the guard busy.
 func (s *Store) skipToOwn(paths []string, who Holder) []string {
 	var found atomic.Bool
 	inParallel(len(paths), func(share iter.Seq[int]) {
 		own := s.ownedBy(who)
 		for i := range share {
-			if found.Load() || own.read(paths[i]) != nil {
-				found.Store(true)
+			if found.Load() {
 				return
 			}
-			paths[i] = ""
+			if own.read(paths[i]) == nil {
+				paths[i] = ""
+			} else if !readsMayStall {
+				found.Store(true)
+			}
 		}
 	})
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const readsMayStall = false
+
 // absolute differs from filepath.Abs in leaving "link/.." for the link to decide.
 func absolute(path string) (string, error) {
 	if filepath.IsAbs(path) {

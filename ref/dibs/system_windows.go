@@ -7,6 +7,9 @@ import (
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
 
+// readsMayStall is true because a file that may not be read is tried again for a while.
+const readsMayStall = true
+
 // absolute drops "link/.." as text, as Windows itself does.
 func absolute(path string) (string, error) { return filepath.Abs(path) }
 

@@ -47,7 +47,9 @@ func (c *call) releaseAll(ctx context.Context) error {
 		return err
 	}
 	// Without a processor to spare, the runtime wakes every 20 µs to take one from a thread that is in a system call.
-	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	if cores := runtime.NumCPU(); runtime.GOMAXPROCS(0) == cores {
+		runtime.GOMAXPROCS(cores + 1)
+	}
 	// Most of what is allocated is kept until it has been printed.
 	const gcPercent = 400
 	debug.SetGCPercent(gcPercent)
