@@ -71,7 +71,7 @@ _lock_find_git_dir() {
     [[ $mounts && $mounts != *"${top##*[![:alnum:]]} "* && ! -L $top && ! -e $top/HEAD ]] && top=${top%/*} || return 1
   done
   local own=$top/.git common=$top/.git # They differ in a linked worktree.
-  [[ -f $own ]] && IFS= read -r head <"$own" && [[ $head == 'gitdir: /'*/worktrees/* ]] && own=${head#* } common=${own%/*/*}
+  [[ -f $own ]] && IFS= read -r own <"$own" && own=${own#gitdir: } && [[ $own == /* && -f $own/commondir ]] && common=${own%/*/*}
   [[ -O $top && -O $top/.git && -O $own && -f $own/HEAD && -d $common/objects && -d $common/refs ]] &&
     IFS= read -r head <"$own/HEAD" && [[ $head == 'ref: refs/'* ]] && dir=$own
 }
@@ -377,8 +377,7 @@ lock_release() {
   [[ $_LOCK_TOKEN ]] || return 0
   _LOCK_BUSY=1
   _lock_give_back || code=$?
-  AGENT_LOCK_HELD=${_LOCK_CALLER_SETTINGS[0]}
-  [[ $AGENT_LOCK_HELD ]] || unset AGENT_LOCK_HELD
+  if [[ ${_LOCK_CALLER_SETTINGS[0]} ]]; then AGENT_LOCK_HELD=${_LOCK_CALLER_SETTINGS[0]}; else unset AGENT_LOCK_HELD; fi
   [[ ${AGENT_LOCK_PATH-} != "$_LOCK_PATH" ]] || AGENT_LOCK_PATH=${_LOCK_CALLER_SETTINGS[1]}
   [[ ${AGENT_LOCK_LOG-} != "$_LOCK_LOG" ]] || AGENT_LOCK_LOG=${_LOCK_CALLER_SETTINGS[2]}
   _lock_disarm
@@ -439,7 +438,8 @@ _lock_forward() {
   _LOCK_SIGNAL=$1 _LOCK_WOKEN=1
   [[ $_LOCK_CHILD ]] || return 0
   _lock_end_witness; local witnessed=$?
-  _lock_start_witness; _lock_find_family
+  _lock_start_witness
+  _lock_find_family
   # shellcheck disable=SC2086 # A list of pids.
   ((witnessed == 128 + $1)) || kill "-$1" ${_LOCK_FAMILY:-$_LOCK_CHILD} 2>/dev/null
 }
@@ -474,7 +474,8 @@ _lock_run_command() {
     _lock_await
   fi
   _lock_give_back
-  _lock_verdict "$_LOCK_CODE" $?; _LOCK_CODE=$?
+  _lock_verdict "$_LOCK_CODE" $?
+  _LOCK_CODE=$?
   trap - HUP INT TERM
   # A command may take INT as a key press and go on, but after HUP or TERM no caller should see success.
   ((_LOCK_SIGNAL && _LOCK_SIGNAL != 2 && _LOCK_CODE == 0)) && _LOCK_CODE=$((128 + _LOCK_SIGNAL))
@@ -491,8 +492,7 @@ _lock_main() {
     capabilities) echo re-entry && return 0 ;;
     run)
       if [[ ${2-} == -- ]]; then shift 2; else shift; fi
-      (($# == 0)) || { _lock_run_command "$@"; return $?; }
-      ;;
+      (($# == 0)) || { _lock_run_command "$@"; return $?; } ;;
   esac
   echo "$_LOCK_USAGE" >&2; return 96
 }
