@@ -64,8 +64,8 @@ func parse(text string) (s settings, database string, err error) {
 func mayHoldAt(key string) bool {
 	return slices.Contains([]string{
 		"user", "password", "host", "db", "dbname", "database", "options", "application_name", "fallback_application_name",
-		"passfile", "service", "servicefile", "sslcert", "sslkey", "sslpassword", "sslrootcert", "search_path",
-	}, key)
+		"passfile", "service", "search_path",
+	}, key) || strings.HasPrefix(key, "ssl") && !strings.Contains(key, "@")
 }
 
 // errUnescaped stops a string in which a piece of the password would be taken
