@@ -33,7 +33,7 @@ func (l *Lock) root() string {
 
 // lockPaths lists the lock files in no order.
 func (s *Store) lockPaths() ([]string, error) {
-	dir, err := os.Open(s.Dir())
+	dir, err := os.Open(s.Dir() + separator) // Only a directory opens so; a FIFO would block.
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -43,7 +43,7 @@ func (s *Store) lockPaths() ([]string, error) {
 	names, err := dir.Readdirnames(0)
 	paths := slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, lockSuffix) })
 	for i, name := range paths {
-		paths[i] = dir.Name() + separator + name
+		paths[i] = dir.Name() + name
 	}
 	return paths, err
 }
