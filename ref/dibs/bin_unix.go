@@ -18,7 +18,7 @@ const binned = "taken"
 // directory once for each lock instead of three times, and threads seldom wait for each other there.
 type bin struct {
 	path string
-	// locks and dir are descriptors, or -1. Any call that fails on them leaves the lock to selector.take.
+	// locks and dir are descriptors, or -1. If a call on them fails, the lock is taken without the bin.
 	locks, dir int
 }
 
@@ -56,7 +56,7 @@ func (b bin) take(path string, wanted selector) (*Lock, error) {
 		return nil, nil
 	}
 	if unix.Renameat(b.locks, name, b.dir, binned) != nil {
-		return wanted.take(path)
+		return lock, lock.takeAway()
 	}
 	if unix.Fstatat(b.dir, binned, &moved, unix.AT_SYMLINK_NOFOLLOW) == nil &&
 		moved.Ino == read.Ino && moved.Size == read.Size && moved.Mtim == read.Mtim && unix.Unlinkat(b.dir, binned, 0) == nil {

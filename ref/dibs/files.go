@@ -169,7 +169,7 @@ func (l *Lock) remove() error {
 // takeAway, like swapFor, compares what it has displaced.
 func (l *Lock) takeAway() error {
 	aside := osfile.Sibling(l.Path)
-	if err := moveAside(l.Path, aside); errors.Is(err, fs.ErrNotExist) {
+	if err := osfile.Rename(l.Path, aside); errors.Is(err, fs.ErrNotExist) {
 		return errChanged
 	} else if err != nil {
 		return err

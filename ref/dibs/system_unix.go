@@ -22,14 +22,6 @@ func absolute(path string) (string, error) {
 	return dir + separator + path, err
 }
 
-// moveAside renames a file to a new name. os.Rename would first look that name up, for a third of its time.
-func moveAside(path, aside string) error {
-	if unix.Rename(path, aside) == nil {
-		return nil
-	}
-	return os.Rename(path, aside)
-}
-
 // openFlags open a lock for reading, harmlessly whatever it turns out to be.
 const openFlags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC | keepAccessTime
 

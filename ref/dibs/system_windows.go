@@ -24,5 +24,3 @@ func spellAsOnDisk(path string) string {
 	}
 	return path
 }
-
-func moveAside(path, aside string) error { return osfile.Rename(path, aside) }
