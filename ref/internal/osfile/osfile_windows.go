@@ -73,7 +73,7 @@ func Remove(path string) error {
 	return nil
 }
 
-// TryRename moves a file over any that is in the way. Through a root, Windows replaces even one that a peer is reading.
+// TryRename moves a file over any that is in the way. Through a root, NTFS replaces even one that a peer is reading.
 func TryRename(from, to string) error {
 	dir := filepath.Dir(to)
 	if filepath.Dir(from) != dir {
