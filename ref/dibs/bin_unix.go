@@ -11,8 +11,12 @@ import (
 	"github.com/gcl-lock/gcl/ref/internal/osfile"
 )
 
-// binned is the name of the one file that a bin holds at a time.
-const binned = "taken"
+const (
+	binStem = "released"
+	// binned is the name of the one file that a bin holds at a time.
+	binned   = "taken"
+	dirFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
+)
 
 // A bin is a directory among the locks, through which one thread deletes many. The kernel then changes the large
 // directory once for each lock instead of three times, and threads seldom wait for each other there.
@@ -23,11 +27,10 @@ type bin struct {
 }
 
 func openBin(locks string) bin {
-	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
-	b := bin{path: osfile.Sibling(filepath.Join(locks, "released")), locks: -1, dir: -1}
+	b := bin{path: osfile.Sibling(filepath.Join(locks, binStem)), locks: -1, dir: -1}
 	if os.Mkdir(b.path, 0o700) == nil {
-		b.locks, _ = unix.Open(locks, flags, 0)
-		b.dir, _ = unix.Open(b.path, flags, 0)
+		b.locks, _ = unix.Open(locks, dirFlags, 0)
+		b.dir, _ = unix.Open(b.path, dirFlags, 0)
 	}
 	return b
 }
@@ -36,6 +39,21 @@ func (b bin) close() {
 	_ = unix.Close(b.locks)
 	_ = unix.Close(b.dir)
 	_ = unix.Rmdir(b.path)
+}
+
+// clearBins removes the bins among the names. It needs the guard, without which no bin is in use, so these are from a
+// pass that was killed.
+func clearBins(locks string, names []string) {
+	for _, name := range names {
+		if !osfile.IsSibling(name, binStem) {
+			continue
+		}
+		path := filepath.Join(locks, name)
+		if dir, err := unix.Open(path, dirFlags|unix.O_NOFOLLOW, 0); err == nil {
+			_ = unix.Unlinkat(dir, binned, 0)
+			bin{path: path, locks: -1, dir: dir}.close()
+		}
+	}
 }
 
 // take is selector.take. It keeps the file open, so that no other can get its inode number, and need not read it again.

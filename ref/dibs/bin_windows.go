@@ -7,4 +7,6 @@ func openBin(string) bin { return bin{} }
 
 func (bin) close() {}
 
+func clearBins(string, []string) {}
+
 func (bin) take(path string, wanted selector) (*Lock, error) { return wanted.take(path) }

@@ -3,6 +3,7 @@ package dibs
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -115,6 +116,19 @@ func TestALockThatChangesAtTheLastMomentIsPutBack(t *testing.T) {
 		if err := step(judged); !errors.Is(err, errChanged) || !next.isAt(next.Path) {
 			t.Errorf("%s: %v, and the lock is %s", name, err, must(os.ReadFile(next.Path)))
 		}
+	}
+}
+
+// A link from a file that is not there fails as it would on a file system that has no links.
+func TestALockIsInstalledWithoutHardLinks(t *testing.T) {
+	dir := t.TempDir()
+	unlinkable, path := filepath.Join(dir, "absent"), filepath.Join(dir, "lock")
+	must(0, install(unlinkable, path, []byte("first")))
+	if err := install(unlinkable, path, []byte("second")); !errors.Is(err, fs.ErrExist) {
+		t.Errorf("a second install gave %v", err)
+	}
+	if content := must(os.ReadFile(path)); string(content) != "first" {
+		t.Errorf("the lock is %q", content)
 	}
 }
 

@@ -31,26 +31,30 @@ func (l *Lock) root() string {
 	return l.Record.Root
 }
 
-// lockPaths lists the lock files in no order.
-func (s *Store) lockPaths() ([]string, error) {
+// scan lists, in no order, the paths of the lock files and the names of all else that is beside them.
+func (s *Store) scan() (paths, others []string, err error) {
 	dir, err := os.Open(s.Dir() + separator) // Only a directory opens so; a FIFO would block.
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, nil, nil
 	} else if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(0)
-	paths := slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, lockSuffix) })
-	for i, name := range paths {
-		paths[i] = dir.Name() + name
+	paths = make([]string, 0, len(names))
+	for _, name := range names {
+		if strings.HasSuffix(name, lockSuffix) {
+			paths = append(paths, dir.Name()+name)
+		} else {
+			others = append(others, name)
+		}
 	}
-	return paths, err
+	return paths, others, err
 }
 
 // readAll waits once for all the locks that may be unfinished, not for each.
 func (s *Store) readAll() ([]*Lock, error) {
-	paths, err := s.lockPaths()
+	paths, _, err := s.scan()
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 // ReleaseAll gives up every lock of this host that is who's by process, by session, or by owner with agent. It returns
 // those, even if it fails on some. It passes over files that it cannot read, which it cannot know to be who's.
 func (s *Store) ReleaseAll(ctx context.Context, who Holder) ([]*Lock, error) {
-	paths, err := s.lockPaths()
+	paths, others, err := s.scan()
 	if err != nil {
 		return nil, err
 	}
@@ -25,6 +25,7 @@ func (s *Store) ReleaseAll(ctx context.Context, who Holder) ([]*Lock, error) {
 	}
 	released, failures := make([]*Lock, len(paths)), make([]error, len(paths))
 	err = s.guarded(ctx, func() error {
+		clearBins(s.Dir(), others)
 		inParallel(len(paths), func(share iter.Seq[int]) {
 			own := s.ownedBy(who)
 			bin := openBin(s.Dir())

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -62,5 +63,16 @@ func Revise(path string, data []byte, mode fs.FileMode) error {
 
 // Sibling returns an unused name beside a path. It ends in ".tmp", so that nobody takes it for a lock.
 func Sibling(path string) string {
-	return path + "." + strconv.FormatUint(rand.Uint64(), 36) + ".tmp"
+	return siblingNumbered(path, rand.Uint64())
+}
+
+// IsSibling tells whether Sibling can return the name for the path.
+func IsSibling(name, path string) bool {
+	digits := strings.TrimSuffix(strings.TrimPrefix(name, path+"."), ".tmp")
+	number, err := strconv.ParseUint(digits, 36, 64)
+	return err == nil && name == siblingNumbered(path, number)
+}
+
+func siblingNumbered(path string, number uint64) string {
+	return path + "." + strconv.FormatUint(number, 36) + ".tmp"
 }
