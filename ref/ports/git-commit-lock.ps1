@@ -181,14 +181,16 @@ function Update-LockLimit([hashtable] $Limits) {
     Write-LockNote "warning: waiters may give up before a crash is recovered; raise AGENT_LOCK_MAX_WAIT above $recovery"
 }
 
-# True at the top of an ordinary checkout, where there is no need to start git.
-function Test-LockAtTop([string] $Directory) {
-    [string] $private:dir = "$Directory/.git"
-    if ($env:GIT_DIR -or $env:GIT_COMMON_DIR -or $env:GIT_OBJECT_DIRECTORY) { return $false }
+# Returns the git dir without starting git, at the top of an ordinary checkout or linked worktree. Elsewhere it returns nothing.
+function Get-LockGitDir([string] $Directory) {
+    if ($env:GIT_DIR -or $env:GIT_COMMON_DIR -or $env:GIT_OBJECT_DIRECTORY) { return }
+    [string] $private:own = [string] $common = "$Directory/.git" # They differ in a linked worktree.
     try {
-        return (Get-LockFileKind "$dir/objects") -ne 'absent' -and (Get-LockFileKind "$dir/refs") -ne 'absent' -and
-            (Read-LockText "$dir/HEAD").StartsWith('ref: refs/', 'Ordinal')
-    } catch { return $false }
+        [string] $pointer = if ((Get-LockFileKind $own) -eq 'filled') { Read-LockText $own } else { '' }
+        if ($pointer -clike 'gitdir: /*/worktrees/*') { $own = $pointer.Substring(8).TrimEnd("`r`n"); $common = "$own/../.." }
+        if ((Get-LockFileKind "$common/objects") -eq 'foreign' -and (Get-LockFileKind "$common/refs") -eq 'foreign' -and
+            (Read-LockText "$own/HEAD").StartsWith('ref: refs/', 'Ordinal')) { $own }
+    } catch { return }
 }
 
 # Returns the directory for the paths that are not set, as a rule the git dir, or '' if there is no place for the lock.
@@ -208,9 +210,7 @@ function Find-LockDirectory([string] $Here, [string] $Caller) {
     } catch { [string] $dir = '' }
     if ($dir) { return $dir } elseif ($env:AGENT_LOCK_PATH) { return $Here }
     Write-LockNote 'not inside a git repository that git accepts, and AGENT_LOCK_PATH is not set'
-    if ($Caller -eq 'run') { return '' }
-    Write-LockNote "WARNING: using commit.lock in $Here"
-    return $Here
+    if ($Caller -eq 'run') { '' } else { Write-LockNote "WARNING: using commit.lock in $Here"; $Here }
 }
 
 # Reads the settings for `run` or a `session`. Returns false if there is no place for the lock.
@@ -223,7 +223,8 @@ function Initialize-Lock([string] $Caller) {
     if (-not $state['OwnsProcess'] -or $here -notlike '/*') {
         $here = $ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath
     }
-    [string] $dir = if (Test-LockAtTop $here) { "$here/.git" } else { Find-LockDirectory $here $Caller }
+    [string] $dir = Get-LockGitDir $here
+    if ($dir -eq '') { $dir = Find-LockDirectory $here $Caller }
     if ($dir -eq '') { return $false }
     $state['Path'] = "$dir/commit.lock"
     $state['Log'] = "$dir/git-commit-lock.log"
@@ -584,8 +585,8 @@ if ($MyInvocation.InvocationName -eq '.' -and $ExecutionContext.SessionState.PSV
 if ($MyInvocation.InvocationName -eq '.') { Register-LockExit; return }
 
 [string] $GitCommitLockLine = $args -join ' ' # Under `pwsh -File` variables here are global, hence their names.
-[int] $GitCommitLockSkip = if ("$GitCommitLockLine " -like 'run -- *') { 6 } else { 4 }
-if ($GitCommitLockLine -like 'run *') { $GitCommitLock['Text'] = $GitCommitLockLine.Substring($GitCommitLockSkip) }
+if ("$GitCommitLockLine " -like 'run -- *') { $GitCommitLock['Text'] = $GitCommitLockLine.Substring(6) }
+elseif ($GitCommitLockLine -like 'run *') { $GitCommitLock['Text'] = $GitCommitLockLine.Substring(4) }
 if ($GitCommitLock['Text'].TrimEnd(" `t`r`n") -eq '') { Exit-LockWithHelp $GitCommitLockLine }
 if (-not (Initialize-Lock 'run')) { exit 96 }
 try {
