@@ -2,7 +2,6 @@ package commit
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/gcl-lock/gcl/ref/internal/gitconfig"
@@ -30,7 +29,9 @@ func readSettings(ctx context.Context) (settings, error) {
 	}
 	for _, item := range splitNUL(listing) {
 		key, value, hasValue := strings.Cut(item, "\n")
-		on := !hasValue || !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value))
+		on, known := gitconfig.ParseBool(value)
+		// A value that we cannot read must not turn signing off, for one. Git judges it later.
+		on = on || !known || !hasValue
 		switch key {
 		case "commit.gpgsign":
 			s.signs = on

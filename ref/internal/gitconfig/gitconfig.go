@@ -30,8 +30,20 @@ type Values map[string]string
 func (v Values) Bool(key string) bool { return isTrue(v[key]) }
 
 func isTrue(value string) bool {
+	on, _ := ParseBool(value)
+	return on
+}
+
+// ParseBool knows git's words for true and false, and decimal numbers.
+func ParseBool(value string) (on, known bool) {
+	switch strings.ToLower(value) {
+	case "true", "yes", "on":
+		return true, true
+	case "false", "no", "off", "":
+		return false, true
+	}
 	number, err := strconv.Atoi(value)
-	return err == nil && number != 0 || slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(value))
+	return err == nil && number != 0, err == nil
 }
 
 // Get returns the given keys, each a lower-case "section.name", as git sees them in the repository with these

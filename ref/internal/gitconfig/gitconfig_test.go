@@ -151,3 +151,13 @@ func write(t *testing.T, path, content string) {
 		t.Fatal(err)
 	}
 }
+
+func TestParseBoolAgreesWithGit(t *testing.T) {
+	newHome(t)
+	for _, value := range []string{"true", "Yes", "ON", "1", "-3", "false", "No", "OFF", "0", "00", "", "maybe"} {
+		wanted, err := Git(t.Context(), "-c", "gcl.mode="+value, "config", "--type=bool", "gcl.mode").Output()
+		if on, known := ParseBool(value); known != (err == nil) || on != (string(wanted) == "true\n") {
+			t.Errorf("%q is %t, known %t, but git says %q, %v", value, on, known, wanted, err)
+		}
+	}
+}
