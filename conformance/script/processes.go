@@ -159,6 +159,9 @@ func await(c Call) {
 		if !sandbox.Within(c.Patience, func() bool { return len(a.Members()) == 0 }) {
 			c.Fail(subject+" leaves no process behind", fmt.Sprintf("it left processes %v running", a.Members()))
 		}
+	case "goes":
+		// It is not read: on Windows a deleted file may keep its name while it is open, and its directory with it.
+		c.Await("in time, "+c.Path(0)+" is absent", func() bool { return !sandbox.Exists(c.Path(0)) })
 	case "matches", "lacks":
 		content, wanted := c.Pattern(pattern), event == "matches"
 		c.Await(fmt.Sprintf("in time, %s %s `%s`", c.Path(0), event, pattern), func() bool {

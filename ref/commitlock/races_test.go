@@ -89,7 +89,7 @@ func TestBorrowedClaimWaitsForTheDisplacedHolder(t *testing.T) {
 			s.Expect(os.Remove(s.config.Path)).To(Succeed())
 			displaced = s.overtaking().hold(realSystem{})
 		case call == "remove" && name == claimName:
-			s.Expect(os.Rename(s.path(claimName), s.config.Path)).To(Succeed())
+			s.Eventually(os.Rename).WithArguments(s.path(claimName), s.config.Path).Should(Succeed())
 			close(borrowed)
 		}
 		return nil

@@ -92,6 +92,8 @@ func newScene(t *testing.T) *scene {
 	s := &scene{WithT: NewWithT(t), t: t, config: Config{Path: filepath.Join(dir, lockName), Log: filepath.Join(dir, "log")}}
 	s.SetDefaultEventuallyTimeout(30 * time.Second)
 	s.SetDefaultEventuallyPollingInterval(time.Millisecond)
+	// Under Wine the queue file stays until every abandoned wait has closed it.
+	t.Cleanup(func() { s.Eventually(os.RemoveAll).WithArguments(dir).Should(Succeed()) })
 	return s
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
@@ -73,4 +74,6 @@ func TestSerialiseGivesBackALateGrant(t *testing.T) {
 	unlock, err = Serialise(t.Context(), path)
 	g.Expect(err).NotTo(HaveOccurred())
 	unlock()
+	// Under Wine the file stays until the abandoned wait has closed it.
+	g.Eventually(os.RemoveAll, 30*time.Second).WithArguments(dir).Should(Succeed())
 }
